@@ -56,6 +56,21 @@ TEST(FirstScreen, IsNotDrownedByAnIdlePool) {
   EXPECT_THAT(first_screen(invented, true), ContainsRegex("400 s .* 200 threads .* worker > pthread_cond_wait"));
 }
 
+TEST(FirstScreen, SaysWhatTheWorkersWaitForWhileTheRunWaitsForThem) {
+  InventedGraph invented;
+  invented.run({own_call("main", 1), {"sem_wait", "libc.so.6"}}, 2, State::kLock).run({own_call("main", 2)}, 0.01);
+  for (document::TaskId task = 1; task <= 4; ++task) {
+    invented.add({own_call("look_up", 7), {"pthread_mutex_lock", "libc.so.6"}}, {task, 0, State::kLock, 1.5, 50})
+        .add({own_call("look_up", 8), own_call("fetch", 3), {"recv", "libc.so.6"}}, {task, 0, State::kIo, 0.5, 50})
+        .add({own_call("idler", 9), {"pthread_cond_wait", "libc.so.6"}}, {task + 4, 0, State::kLock, 2, 1});
+  }
+  const std::string text = first_screen(invented);
+  EXPECT_THAT(text, HasSubstr("Its other threads wait 6 s for a lock or a thread in look_up (app.c:7), and 2 s for I/O "
+                              "in fetch (app.c:3)."));
+  EXPECT_THAT(text, ContainsRegex("2 s .* 4 threads .* look_up > fetch > recv"));
+  EXPECT_THAT(text, Not(HasSubstr("idler")));
+}
+
 TEST(FirstScreen, GivesTheGainFromBalancingAndDoesNotCallSpinningHot) {
   InventedGraph invented;
   invented.run({own_call("work", 5)}, 9).add({own_call("work", 5)}, {1, 0, State::kUser, 1, 1000});

@@ -342,7 +342,7 @@ std::vector<std::string> conclusions(const Contents& contents, bool with_minor) 
   const Narrator narrator(contents);
   const bool tell_of_cpu = with_minor || mostly_runs(contents);
   std::vector<std::string> sentences = {mostly_runs(contents) ? "" : waiting, spinning_sentence(contents),
-                                        short_threads_sentence(contents)};
+                                        tell_of_cpu ? short_threads_sentence(contents) : ""};
   // A handful of samples supports no conclusion about the code.
   if (contents.time.frequency <= 0 || contents.whole.tally().samples >= kFewSamples) {
     sentences.push_back(narrator.x87());

@@ -116,6 +116,7 @@ void rank_waits(Digest& digest) {
     WaitSite wait;
     std::map<document::TaskId, double> by_task;
     double longest = 0;
+    std::uint64_t sightings = 0;
   };
   std::map<std::string_view, document::FunctionId> first_of_module;
   const auto sites = wait_sites(digest);
@@ -144,12 +145,18 @@ void rank_waits(Digest& digest) {
     sum.wait.seconds += weight.seconds;
     sum.wait.wall_seconds += weight.wall_seconds;
     sum.by_task[weight.task] += weight.seconds;
+    sum.sightings += weight.samples;
   }
+  // A run that waits for a lock or a future, while no thread works, is held up by what the other threads wait for.
+  const bool waits_for_threads = digest.wall_in(document::State::kLock) > 0.1 * digest.wall_seconds;
+  constexpr std::uint64_t kFewSightings = 3;
   for (auto& [key, sum] : sums) {
     sum.wait.threads = sum.by_task.size();
     sum.wait.relevance = sum.wait.wall_seconds;
+    sum.wait.recurs =
+        digest.charges[sum.wait.site].own == sum.wait.site && sum.sightings > kFewSightings * sum.wait.threads;
     for (const auto& [task, seconds] : sum.by_task) {
-      if (matter[task] || sum.wait.kind == document::State::kSpin)
+      if (matter[task] || (waits_for_threads && sum.wait.recurs) || sum.wait.kind == document::State::kSpin)
         sum.wait.relevance = std::max(sum.wait.relevance, seconds);
     }
     digest.waits.push_back(sum.wait);

@@ -24,6 +24,7 @@ struct WaitSite {
   double seconds = 0;
   double wall_seconds = 0;
   double relevance = 0;  // the time for which it held up the run or a thread that matters
+  bool recurs = false;   // in the user's own code, and again and again in each thread, unlike an idle pool's
 };
 
 // What the tables and the sentences need of a call graph. Every list has the weightiest first.

@@ -76,6 +76,21 @@ std::string who_waits(const Digest& digest, const WaitSite& wait) {
   return fmt::format("{} ({})", cut_name(task.thread, 16), task.tid);
 }
 
+// What other threads kept waiting for, while one waited for them.
+std::string meanwhile_sentence(const Digest& digest, const WaitSite& waiter) {
+  constexpr std::size_t kMostNamed = 2;
+  std::vector<std::string> places;
+  for (const WaitSite& wait : digest.waits) {
+    const bool is_elsewhere = wait.task != waiter.task && wait.wall_seconds < wait.seconds / 2;
+    if (!wait.recurs || !is_elsewhere || uses_cpu(wait.kind) || wait.seconds < waiter.wall_seconds / 4) continue;
+    places.push_back(fmt::format("{} {} in {} ({})", format_quantity(wait.seconds, "s"),
+                                 std::ranges::find(kStateWords, wait.kind, &StateWords::state)->clause,
+                                 digest.name(digest.graph.frames[wait.site].function, 40), digest.place(wait.site)));
+    if (places.size() == kMostNamed) break;
+  }
+  return places.empty() ? "" : fmt::format(" Its other threads wait {}.", join(places, ", and "));
+}
+
 // How many times as fast the run could be, if the threads that work or spin shared the work evenly.
 struct Balance {
   std::size_t threads = 0;
@@ -183,8 +198,9 @@ std::string waiting_sentence(const Digest& digest) {
   if (longest == digest.waits.end() || digest.function_of(longest->site).language == document::Language::kMarker)
     return sentence;
   const std::string place = digest.place(longest->site);
-  return fmt::format("{} It waits most in {}{}: {} in all.", sentence, wait_path(digest, *longest, 40),
-                     place.empty() ? "" : ", at " + place, format_quantity(longest->wall_seconds, "s"));
+  return fmt::format("{} It waits most in {}{}: {} in all.{}", sentence, wait_path(digest, *longest, 40),
+                     place.empty() ? "" : ", at " + place, format_quantity(longest->wall_seconds, "s"),
+                     longest->kind == State::kLock ? meanwhile_sentence(digest, *longest) : "");
 }
 
 std::string spinning_sentence(const Contents& contents) {
