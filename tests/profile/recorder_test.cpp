@@ -257,6 +257,18 @@ TEST(WaitMemory, GivesUnseenWaitsTheKindOfAGlimpseLessTheirDelays) {
   EXPECT_EQ(ledger.find(0, kNoStack, State::kOther), kNone);
 }
 
+TEST(WaitMemory, DoesNotVouchForASiteThatWasSeenLongAgo) {
+  Profile profile;
+  Ledger ledger(profile);
+  WaitMemory waits;
+  EXPECT_FALSE(waits.has_fresh_site({0, 0.001}));
+  waits.book(ledger, 0, {1, 1.001}, 0.001, WaitSite{1, State::kIo});
+  EXPECT_TRUE(waits.has_fresh_site({1.01, 1.011}));
+  EXPECT_FALSE(waits.has_fresh_site({1.01, 1.0101}));
+  waits.book(ledger, 0, {3, 3.001}, 0.001, std::nullopt);
+  EXPECT_FALSE(waits.has_fresh_site({3, 3.001}));
+}
+
 TEST(WaitMemory, CallsUnseenWaitsIoOnlyIfMajorFaultsExplainThem) {
   for (const auto& [faults, kind] : {std::pair{90, State::kIo}, {10, State::kOther}}) {
     Profile profile;

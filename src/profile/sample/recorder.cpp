@@ -226,8 +226,9 @@ void Recorder::book_wait(LiveThread& thread, std::uint64_t time) {
   }
   if (gpu_ != nullptr && when.to > when.from) {
     // One that no look has placed is still no time in which the thread ran.
-    const FrameId frame = weight != kNone ? profile_.weights[weight].frame : stacks_.no_stack();
-    const document::State state = weight != kNone ? profile_.weights[weight].state : document::State::kOther;
+    const bool is_placed = weight != kNone && (site || thread.waits.has_fresh_site(when));
+    const FrameId frame = is_placed ? profile_.weights[weight].frame : stacks_.no_stack();
+    const document::State state = is_placed ? profile_.weights[weight].state : document::State::kOther;
     gpu_->observe(thread.tid, {when.from, when.to, when.to - when.from, {thread.task, frame, state}});
   }
   if (weight != thread.last_wait) thread.last_wait_seconds = 0;

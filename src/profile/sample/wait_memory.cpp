@@ -23,6 +23,7 @@ WeightId WaitMemory::book(Ledger& ledger, TaskId task, Stretch when, double wall
   // A long wait goes unseen only if it could not be looked at, and is too much to guess about.
   if (seen_at && index < kClasses - 1) {
     waits.site = *seen_at;
+    waits.seen = when.to;
     book_open(ledger, task, waits, waits.site);
   }
   const WaitSite site = seen_at.value_or(waits.site);
@@ -35,6 +36,12 @@ WeightId WaitMemory::book(Ledger& ledger, TaskId task, Stretch when, double wall
   const WeightId weight = ledger.weight(task, site.frame, site.state);
   ledger.add(weight, when, seconds, wall_seconds, seen_at ? 1 : 0);
   return weight;
+}
+
+bool WaitMemory::has_fresh_site(Stretch when) const {
+  constexpr double kFreshSeconds = 0.1;
+  const LengthClass& waits = classes_[class_of(when.to - when.from)];
+  return waits.site.frame != kNone && when.from - waits.seen < kFreshSeconds;
 }
 
 void WaitMemory::book_as_runnable(Ledger& ledger, TaskId task, double seconds, FrameId frame) {

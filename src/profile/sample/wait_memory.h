@@ -21,6 +21,8 @@ class WaitMemory {
  public:
   // Returns the weight that it went to, or kNone if that is still open.
   WeightId book(Ledger& ledger, TaskId task, Stretch when, double wall_seconds, std::optional<WaitSite> seen_at);
+  // Whether one of about that length was seen shortly before. If not, its site may be in code that has long finished.
+  bool has_fresh_site(Stretch when) const;
   // A wait that ended before all its stack was read. It gives its kind to those for which no better site is found.
   void glimpse(double seconds, WaitSite site) { classes_[class_of(seconds)].glimpsed = site; }
   // The thread's count so far. If that explains most of its waits, those that nothing else is known of were for a disk.
@@ -35,6 +37,7 @@ class WaitMemory {
   static constexpr int kClasses = 14;
   struct LengthClass {
     WaitSite site;
+    double seen = 0;  // when a wait last ended there
     WaitSite glimpsed;
     Stretch open_stretch;
     double open_seconds = 0;
