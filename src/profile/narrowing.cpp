@@ -54,7 +54,7 @@ std::vector<document::ProfileRow> rows_of_weights(const document::Profile& profi
 
 void narrow_runs(WithinFilter& within, document::Repeats& repeats) {
   for (document::Run& run : repeats.runs) {
-    std::erase_if(run.weights, [&](const document::Weight& weight) { return !within.keeps(weight.frame); });
+    run.weights = within.inside(run.weights);
     run.wall_seconds = 0;
     for (const document::Weight& weight : run.weights) run.wall_seconds += weight.wall_seconds;
     run.gpu_kernels.clear();

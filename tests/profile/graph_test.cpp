@@ -156,6 +156,21 @@ TEST(Spinning, InAStrippedRuntimeCoversTheLoopThatShowsItsSigns) {
   EXPECT_EQ(invented.graph().weights[2].state, State::kUser);
 }
 
+TEST(Within, LastsAsLongAsTheFunctionWaitsForThreadsThatDoNotMatch) {
+  InventedGraph invented;
+  invented.run({{"main"}}, 4).run({{"main"}, {"train"}}, 1);
+  invented.add({{"main"}, {"train"}, {"join"}}, {0, 0, State::kLock, 2, 1});
+  invented.add({{"worker"}}, {1, 0, State::kUser, 2, 2000, 0, 2});
+  document::Profile narrowed{.wall_seconds = 7};
+  profile::WithinFilter within(invented.graph(), "train");
+  within.describe(narrowed);
+  within.drop_outside(invented.graph());
+  EXPECT_EQ(narrowed.wall_seconds, 3);
+  EXPECT_EQ(narrowed.left_out_seconds, 4);
+  EXPECT_THAT(invented.graph().weights, ElementsAre(testing::Field(&document::Weight::wall_seconds, 1),
+                                                    testing::Field(&document::Weight::wall_seconds, 2)));
+}
+
 using StackTotals = std::map<std::string, std::uint64_t>;
 
 StackTotals samples_by_stack(const document::CallGraph& graph) {

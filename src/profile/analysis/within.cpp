@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <string_view>
 
 #include "core/text.h"
@@ -18,6 +19,30 @@ std::string_view unqualified_name(std::string_view name, document::Language lang
   if (const std::size_t at = name.find(kAnonymous); at < name.find('(') + 1) name.remove_prefix(at + kAnonymous.size());
   name = name.substr(0, name.find('('));
   return name.substr(name.rfind(language == document::Language::kPython ? '.' : ':') + 1);
+}
+
+// A thread that waits for others gives them its wall time, and their stacks need not match. The part still lasts as
+// long as its leading thread is in it, so that thread takes back what is missing.
+void restore_wall_time(const document::CallGraph& graph, std::vector<document::Weight>& kept) {
+  std::vector<std::pair<double, double>> wall_and_own(graph.tasks.size());
+  double wall_seconds = 0;
+  for (const document::Weight& weight : kept) {
+    wall_seconds += weight.wall_seconds;
+    // A thread's id is 0 where it stands for many.
+    if (graph.tasks[weight.task].tid == 0) continue;
+    wall_and_own[weight.task].first += weight.wall_seconds;
+    wall_and_own[weight.task].second += weight.seconds;
+  }
+  const auto leader = std::ranges::max_element(wall_and_own);
+  if (leader == wall_and_own.end() || leader->second <= wall_seconds) return;
+  const double share = (leader->second - wall_seconds) / (leader->second - leader->first);
+  for (document::Weight& weight : kept) {
+    if (&wall_and_own[weight.task] == &*leader) weight.wall_seconds += share * (weight.seconds - weight.wall_seconds);
+  }
+}
+
+bool knows_wall_time(const std::vector<document::Weight>& weights) {
+  return std::ranges::any_of(weights, [](const document::Weight& weight) { return weight.wall_seconds > 0; });
 }
 
 }  // namespace
@@ -45,13 +70,20 @@ bool WithinFilter::keeps(document::FrameId frame) {
   return frames_[frame];
 }
 
+std::vector<document::Weight> WithinFilter::inside(const std::vector<document::Weight>& weights) {
+  std::vector<document::Weight> kept;
+  std::ranges::copy_if(weights, std::back_inserter(kept), [&](const auto& weight) { return keeps(weight.frame); });
+  if (knows_wall_time(weights)) restore_wall_time(graph_, kept);
+  return kept;
+}
+
 std::vector<document::WeightId> WithinFilter::drop_outside(document::CallGraph& graph) {
   std::vector<WeightId> new_ids(graph.weights.size(), kNone);
   WeightId kept = 0;
   for (WeightId id = 0; id < new_ids.size(); ++id) {
-    if (keeps(graph.weights[id].frame)) graph.weights[new_ids[id] = kept++] = graph.weights[id];
+    if (keeps(graph.weights[id].frame)) new_ids[id] = kept++;
   }
-  graph.weights.resize(kept);
+  graph.weights = inside(graph.weights);
   for (document::Slice& slice : graph.slices) slice.weight = new_ids[slice.weight];
   std::erase_if(graph.slices, [](const document::Slice& slice) { return slice.weight == kNone; });
   return new_ids;
@@ -66,25 +98,22 @@ void WithinFilter::describe(document::Profile& result) {
                                   ? callers_unknown[frame.caller]
                                   : graph_.functions[frame.function].language == document::Language::kMarker);
   }
-  double wall_seconds = 0;
   double kept = 0;
   double doubtful = 0;
-  bool knows_wall_time = false;
   std::vector<double> kept_by_task(graph_.tasks.size());
   for (const document::Weight& weight : graph_.weights) {
     const double cpu_seconds = uses_cpu(weight.state) ? weight.seconds : 0;
-    knows_wall_time |= weight.wall_seconds > 0;
     if (keeps(weight.frame)) {
-      wall_seconds += weight.wall_seconds;
       kept += cpu_seconds;
-      // A thread's id is 0 where it stands for many.
       if (graph_.tasks[weight.task].tid != 0) kept_by_task[weight.task] += cpu_seconds;
     } else if (callers_unknown[weight.frame]) {
       doubtful += cpu_seconds;
     }
   }
   result.within = pattern_;
-  if (knows_wall_time) {
+  if (knows_wall_time(graph_.weights)) {
+    double wall_seconds = 0;
+    for (const document::Weight& weight : inside(graph_.weights)) wall_seconds += weight.wall_seconds;
     // The run need not wait for the part, which still lasts as long as any thread works in it.
     wall_seconds = std::max(wall_seconds, std::ranges::max(kept_by_task));
     result.left_out_seconds = std::max(result.wall_seconds.value_or(0) - wall_seconds, 0.0);

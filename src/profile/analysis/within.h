@@ -22,6 +22,8 @@ class WithinFilter {
 
   // `frame` may be kNone.
   bool keeps(document::FrameId frame);
+  // Those of the weights that it keeps, with their parts of the wall time of what is kept.
+  std::vector<document::Weight> inside(const std::vector<document::Weight>& weights);
   // Drops the graph's other weights and their slices. Gives each weight's new id, or kNone.
   std::vector<document::WeightId> drop_outside(document::CallGraph& graph);
   // Sets the result's wall time to that of the weights that are kept, and warns of what may be missing from them.
