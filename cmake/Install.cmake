@@ -20,6 +20,23 @@ foreach(folder vendor-completions site-functions)
   install(FILES "${PROJECT_BINARY_DIR}/sonde.zsh" RENAME _sonde DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/${folder}")
 endforeach()
 
+set(licences "${SONDE_PORTABLE_PREFIX}/licences/")
+if(SONDE_PORTABLE_PREFIX)
+  install(DIRECTORY "${licences}" DESTINATION "${CMAKE_INSTALL_DOCDIR}/licences")
+endif()
+
+# pip puts the program itself on the path, so that no Python starts before it.
+if(SKBUILD)
+  set(in_wheel COMPONENT wheel EXCLUDE_FROM_ALL)
+  install(TARGETS sonde RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}" ${in_wheel})
+  install(FILES "${PROJECT_BINARY_DIR}/sonde.1" DESTINATION "${SKBUILD_DATA_DIR}/share/man/man1" ${in_wheel})
+  install(FILES README.md CHANGELOG.md DESTINATION "${SKBUILD_DATA_DIR}/share/doc/sonde" ${in_wheel})
+  install(DIRECTORY docs examples DESTINATION "${SKBUILD_DATA_DIR}/share/doc/sonde" ${in_wheel})
+  if(SONDE_PORTABLE_PREFIX)
+    install(DIRECTORY "${licences}" DESTINATION "${SKBUILD_METADATA_DIR}/licenses/third-party" ${in_wheel})
+  endif()
+endif()
+
 set(CPACK_PACKAGE_CONTACT "The sonde authors")
 set(CPACK_PACKAGE_DESCRIPTION "sonde probes CPUs and GPUs, profiles programs, times shaders and tunes kernels.
 It needs no root, hardware counters or SDK.")
