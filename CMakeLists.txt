@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(sonde VERSION 0.1.0 LANGUAGES C CXX ASM
+project(sonde VERSION 0.2.0 LANGUAGES C CXX ASM
         DESCRIPTION "Measures what a CPU or GPU really does, and whether a program uses it")
 
 option(SONDE_TESTS "Build the tests and benchmarks" OFF)

@@ -15,3 +15,8 @@ string(JOIN " " CMAKE_CXX_STANDARD_LIBRARIES
   "-L\"${sysroot}/usr/lib64\" -Wno-unused-command-line-argument -static-libstdc++ -static-libgcc"
   "-Wl,--exclude-libs,ALL,--gc-sections,--as-needed -Wl,--start-group -lelf -lz -llzma -lbz2 -lzstd"
   "-l:libstdc++.a -lgcc_eh -lold_glibc -Wl,--end-group -lpthread -ldl -lrt -lm")
+
+# The library's exceptions are caught by its user's C++ run-time library, and the two must share one unwinder.
+execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libgcc_s.so.1
+                OUTPUT_VARIABLE unwinder OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+cmake_language(DEFER CALL target_link_libraries sonde_api PRIVATE "${unwinder}")
