@@ -4,7 +4,7 @@ project(sonde VERSION 0.2.0 LANGUAGES C CXX ASM
 
 option(SONDE_TESTS "Build the tests and benchmarks" OFF)
 option(SONDE_WERROR "Treat warnings as errors" OFF)
-option(SONDE_FUZZ "With SONDE_TESTS, add the libFuzzer targets; see scripts/fuzz" OFF)
+option(SONDE_SANITIZE "Build with AddressSanitizer, UBSan and libFuzzer's coverage, which takes clang" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)

@@ -18,6 +18,7 @@ function(sonde_library name)
   add_library(sonde_${name} STATIC ${sources})
   target_include_directories(sonde_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src" "${PROJECT_BINARY_DIR}/generated")
   target_link_libraries(sonde_${name} PUBLIC ${arg_USES} ${arg_LINKS})
+  target_compile_options(sonde_${name} PRIVATE "$<$<BOOL:${SONDE_SANITIZE}>:-O1>")
   sonde_warnings(sonde_${name})
 endfunction()
 

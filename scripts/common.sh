@@ -55,3 +55,10 @@ build_sonde() {
   local log
   log=$(cmake --build "$root/build" --target sonde sonde_api --parallel "$(nproc)") || fail "$log"
 }
+
+# build_sanitized TARGET...: in the folder that the sanitized tests and the fuzzers share.
+build_sanitized() {
+  install_packages build test fuzz
+  configure "$root/build/sanitize" -DSONDE_TESTS=ON -DSONDE_SANITIZE=ON
+  cmake --build "$root/build/sanitize" --parallel "$(nproc)" --target "$@"
+}

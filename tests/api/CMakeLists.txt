@@ -1,8 +1,7 @@
 sonde_tests(api USES api LINKS cuda_stand_in NEEDS sonde summing)
 
 add_executable(summing programs/summing.c)
-target_compile_options(summing PRIVATE -O1 -g -fno-sanitize=all)
-target_link_options(summing PRIVATE -fno-sanitize=all)
+target_compile_options(summing PRIVATE -O1 -g)
 target_compile_definitions(api_tests PRIVATE SONDE_SUMMING="$<TARGET_FILE:summing>")
 
 # The example is built here for the compiler's and the linter's sake; install_test.cpp builds it as a user would.

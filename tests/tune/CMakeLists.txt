@@ -4,8 +4,7 @@ target_compile_definitions(tune_tests PRIVATE SONDE_CXX_COMPILER="${CMAKE_CXX_CO
 # Programs to capture launches from.
 foreach(program planted_opencl opencl_uses cuda_uses)
   add_executable(${program} programs/${program}.c)
-  target_compile_options(${program} PRIVATE -O1 -g -fno-sanitize=all)
-  target_link_options(${program} PRIVATE -fno-sanitize=all)
+  target_compile_options(${program} PRIVATE -O1 -g)
   add_dependencies(tune_tests ${program})
 endforeach()
 target_compile_definitions(planted_opencl PRIVATE PLANTED_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/programs/planted.cl")
