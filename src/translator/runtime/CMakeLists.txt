@@ -5,6 +5,7 @@ foreach(flags CXX_FLAGS ASM_FLAGS EXE_LINKER_FLAGS)
   set(CMAKE_${flags} "")
   set(CMAKE_${flags}_${type} "")
 endforeach()
+set(CMAKE_CXX_STANDARD_LIBRARIES "")
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "" COMPILE_DEFINITIONS "" LINK_OPTIONS "")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.S)
