@@ -21,7 +21,8 @@ uint32_t arc4random(void) {
   return getrandom(&value, sizeof value, 0) == sizeof value ? value : 0;
 }
 
-int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock, const struct timespec* until) {
+int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
+                           const struct timespec* until) {
   const int64_t second = 1000000000;
   struct timespec on_clock;
   struct timespec real;

@@ -49,17 +49,27 @@ class BrowserTest(PageTest):
         script = "return [...arguments[0].tBodies[0].rows].filter(r => !r.hidden).map(r => r.cells[0].textContent)"
         return self.browser.execute_script(script, table)
 
-    def test_every_command_has_a_page_that_fits_a_phone_and_whole_tables_on_a_laptop(self):
-        cut_off = """return [...document.querySelectorAll(".scroll:has(table.data)")]
+    def assert_whole_tables_on_a_laptop(self):
+        self.emulate(width=1300)
+        cut_off = """document.querySelectorAll("details").forEach(folded => folded.open = true);
+            return [...document.querySelectorAll(".scroll:has(table.data)")]
             .filter(box => box.scrollWidth > box.clientWidth).map(box => box.querySelector("tr").textContent)"""
+        self.assertEqual(self.browser.execute_script(cut_off), [])
+
+    def test_long_names_and_many_nodes_leave_tables_whole(self):
+        self.open_profile([profile_row(1, "lib" + "m" * 150 + ".so", "Outer<" + "Inner<" * 60, 5)])
+        self.assert_whole_tables_on_a_laptop()
+        self.open("report", "tests/document/released/compare_fleet.json")
+        self.assert_whole_tables_on_a_laptop()
+
+    def test_every_command_has_a_page_that_fits_a_phone_and_whole_tables_on_a_laptop(self):
         for command in COMMANDS:
             with self.subTest(command[0]):
                 self.emulate(width=360)
                 self.open(*command)
                 self.assertTrue(self.browser.find_elements(By.CSS_SELECTOR, "table.data td"))
                 self.assertLessEqual(self.browser.execute_script("return document.documentElement.scrollWidth"), 360)
-                self.emulate(width=1300)
-                self.assertEqual(self.browser.execute_script(cut_off), [])
+                self.assert_whole_tables_on_a_laptop()
                 self.assertEqual("DecompressionStream" in self.browser.page_source, command[0] == "profile")
 
     def test_dark_mode_swaps_ink_and_paper(self):

@@ -30,6 +30,14 @@ std::string_view tone_class(Tone tone) {
   return kClasses.at(static_cast<std::size_t>(tone));
 }
 
+// A long name or path may break anywhere, or it would push the columns after it off the page. Plain words stay whole.
+std::string_view layout_class(const Cell& cell, const Column& column) {
+  constexpr std::size_t kLongestWord = 22;
+  if (column.numeric) return "n";
+  const auto is_long = [](std::string_view word) { return word.size() > kLongestWord; };
+  return is_long(cell.text) && std::ranges::any_of(split(cell.text, ' '), is_long) ? "symbol" : "";
+}
+
 class HtmlPage {
  public:
   // Several pages share one file, so their ids carry the page's number.
@@ -102,7 +110,7 @@ class HtmlPage {
   }
 
   void write(const Cell& cell, const Column& column, const Table& table) {
-    const std::string style = fmt::format("{} {}", column.numeric ? "n" : "", tone_class(cell.tone));
+    const std::string style = fmt::format("{} {}", layout_class(cell, column), tone_class(cell.tone));
     html_.open("td", {{"class", trim(style)},
                       {"title", cell.hint},
                       {"data-v", cell.value ? fmt::format("{:.7g}", *cell.value) : ""}});
