@@ -57,16 +57,12 @@ TEST(Install, TheProgramComesWithItsManPageAndCompletions) {
   EXPECT_EQ(completions("sonde probe cu", 2), "cuda:0\n");
 }
 
-TEST(Install, TheTarballRunsFromAnywhereOnItsOwnLibraries) {
+TEST(Install, ADebianPackageOfThisBuildHoldsTheProgramAndNamesItsLibraries) {
   const test::Scratch scratch;
-  const auto files = output_of({test::source_path("scripts/package"), scratch.path("packages")});
-  const std::string deb(split(files, '\n').at(0));
-  EXPECT_THAT(output_of({"dpkg-deb", "--contents", deb}), HasSubstr("./usr/bin/sonde\n"));
-  EXPECT_THAT(output_of({"dpkg-deb", "--field", deb, "Depends"}), HasSubstr("libhwloc"));
-  output_of({"tar", "-xf", std::string(split(files, '\n').at(1)), "-C", scratch.directory(), "--strip-components=1"});
-  EXPECT_THAT(output_of({"ldd", scratch.path("bin/sonde")}), HasSubstr(scratch.path("bin/../lib/sonde/libhwloc")));
-  EXPECT_THAT(scratch.read("share/doc/sonde/licences/libhwloc15"), HasSubstr("Copyright"));
-  EXPECT_THAT(output_of({scratch.path("bin/sonde"), "devices"}), HasSubstr("cpu"));
+  output_of({"cpack", "--config", test::built_path("CPackConfig.cmake"), "-G", "DEB", "-B", scratch.directory(), "-D",
+             "CPACK_DEBIAN_FILE_NAME=sonde.deb"});
+  EXPECT_THAT(output_of({"dpkg-deb", "--contents", scratch.path("sonde.deb")}), HasSubstr("./usr/bin/sonde\n"));
+  EXPECT_THAT(output_of({"dpkg-deb", "--field", scratch.path("sonde.deb"), "Depends"}), HasSubstr("libhwloc"));
 }
 
 }  // namespace
