@@ -13,7 +13,7 @@ cmake_path(GET runtime PARENT_PATH gcc)
 string(JOIN " " CMAKE_CXX_STANDARD_LIBRARIES
   "--sysroot=\"${sysroot}\" --gcc-install-dir=\"${gcc}\" -B\"${sysroot}/usr/lib64\" -L\"${prefix}/lib\""
   "-L\"${sysroot}/usr/lib64\" -Wno-unused-command-line-argument -static-libstdc++ -static-libgcc"
-  "-Wl,--exclude-libs,ALL,--gc-sections,--as-needed -Wl,--start-group -lelf -lz -llzma -lbz2 -lzstd"
+  "-Wl,--exclude-libs,ALL,--gc-sections,--as-needed -Wl,--start-group -lelf -leu -lz -llzma -lzstd"
   "-l:libstdc++.a -lgcc_eh -lold_glibc -Wl,--end-group -lpthread -ldl -lrt -lm")
 
 # The library's exceptions are caught by its user's C++ run-time library, and the two must share one unwinder.

@@ -7,7 +7,8 @@ target_sources(sonde_api PUBLIC FILE_SET HEADERS BASE_DIRS "${PROJECT_SOURCE_DIR
 target_compile_features(sonde_api INTERFACE cxx_std_17)
 target_link_libraries(sonde_api PRIVATE sonde_app)
 target_link_options(sonde_api PRIVATE
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed,--wrap=stderr")
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed"
+  "LINKER:--wrap=stderr,--wrap=stdout,--wrap=program_invocation_name")
 set_target_properties(sonde_api PROPERTIES OUTPUT_NAME sonde EXPORT_NAME sonde
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 sonde_warnings(sonde_api)
