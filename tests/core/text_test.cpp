@@ -4,6 +4,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "core/json.h"
+#include "core/word_list.h"
 #include "support/process.h"
 
 namespace sonde {
@@ -38,6 +39,11 @@ TEST(Text, NearestRanksByEditDistance) {
 }
 
 TEST(Text, NaturalOrderReadsNumbers) { EXPECT_TRUE(natural_less("f32x4", "f32x16")); }
+
+TEST(WordList, HoldsOnlyWholeWords) {
+  for (const char* word : {"gt", "gts", "rx"}) EXPECT_TRUE(is_one_of(word, "gts gt rx")) << word;
+  for (const char* word : {"", "g", "ts", "gt rx", "rxs"}) EXPECT_FALSE(is_one_of(word, "gts gt rx")) << word;
+}
 
 }  // namespace
 }  // namespace sonde

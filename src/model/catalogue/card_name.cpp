@@ -6,32 +6,28 @@
 #include <charconv>
 
 #include "core/text.h"
+#include "core/word_list.h"
 
 namespace sonde::model {
 namespace {
 
-// Each word stands between spaces.
-constexpr std::string_view kNvidiaWords = " nvidia geforce gtx rtx tesla quadro titan ";
-constexpr std::string_view kAmdWords = " amd ati radeon rx instinct ";
-constexpr std::string_view kIntelWords = " intel arc ";
-constexpr std::string_view kSeriesWords = " gtx rtx gt gts gs rx hd uhd fx mx r5 r7 r9 ";
-constexpr std::string_view kSuffixWords = " ti super xt xtx gre ";
-constexpr std::string_view kBoardWords = " sxm pcie nvl ";
-constexpr std::string_view kLaptopWords = " laptop notebook mobile mobility embedded ";
+constexpr std::string_view kNvidiaWords = "nvidia geforce gtx rtx tesla quadro titan";
+constexpr std::string_view kAmdWords = "amd ati radeon rx instinct";
+constexpr std::string_view kIntelWords = "intel arc";
+constexpr std::string_view kSeriesWords = "gtx rtx gt gts gs rx hd uhd fx mx r5 r7 r9";
+constexpr std::string_view kSuffixWords = "ti super xt xtx gre";
+constexpr std::string_view kBoardWords = "sxm pcie nvl";
+constexpr std::string_view kLaptopWords = "laptop notebook mobile mobility embedded";
 constexpr std::string_view kOtherCardWords =
-    " gb gib mb mib oc ada pro graphics gpu corporation blackwell measured hbm gddr ";
-
-bool is_in(std::string_view words, std::string_view word) {
-  return !word.empty() && words.find(std::string(" ").append(word).append(" ")) != std::string_view::npos;
-}
+    "gb gib mb mib oc ada pro graphics gpu corporation blackwell measured hbm gddr";
 
 bool is_brand(std::string_view word) {
-  return is_in(kNvidiaWords, word) || is_in(kAmdWords, word) || is_in(kIntelWords, word);
+  return is_one_of(word, kNvidiaWords) || is_one_of(word, kAmdWords) || is_one_of(word, kIntelWords);
 }
 
 bool is_card_word(std::string_view word) {
-  return is_brand(word) || is_in(kSeriesWords, word) || is_in(kSuffixWords, word) || is_in(kBoardWords, word) ||
-         is_in(kOtherCardWords, word) || word == "laptop" || word == "mobile";
+  return is_brand(word) || is_one_of(word, kSeriesWords) || is_one_of(word, kSuffixWords) ||
+         is_one_of(word, kBoardWords) || is_one_of(word, kOtherCardWords) || word == "laptop" || word == "mobile";
 }
 
 bool is_numeral(char c) { return c >= '0' && c <= '9'; }
@@ -145,17 +141,17 @@ class NameReader {
 
   void read_word(std::ptrdiff_t i) {
     const std::string& text = word(i);
-    if (is_in(kNvidiaWords, text)) name_.makers.insert(Maker::kNvidia);
-    if (is_in(kAmdWords, text)) name_.makers.insert(Maker::kAmd);
-    if (is_in(kIntelWords, text)) name_.makers.insert(Maker::kIntel);
-    if (is_in(kSuffixWords, text)) name_.suffixes.insert(text);
-    name_.is_laptop |= is_in(kLaptopWords, text);
+    if (is_one_of(text, kNvidiaWords)) name_.makers.insert(Maker::kNvidia);
+    if (is_one_of(text, kAmdWords)) name_.makers.insert(Maker::kAmd);
+    if (is_one_of(text, kIntelWords)) name_.makers.insert(Maker::kIntel);
+    if (is_one_of(text, kSuffixWords)) name_.suffixes.insert(text);
+    name_.is_laptop |= is_one_of(text, kLaptopWords);
     name_.is_slice |= text == "grid" || text == "mig";
     // An NVL board, and many an SXM one, is also said to have PCIe.
-    if (is_in(kBoardWords, text) && (name_.board.empty() || name_.board == "pcie")) {
+    if (is_one_of(text, kBoardWords) && (name_.board.empty() || name_.board == "pcie")) {
       name_.board = text == "sxm" && is_glued_number(i + 1) ? text + word(i + 1) : text;
     }
-    if ((is_in(kBoardWords, text) || text == "hbm" || text == "gddr") && is_glued_number(i + 1)) {
+    if ((is_one_of(text, kBoardWords) || text == "hbm" || text == "gddr") && is_glued_number(i + 1)) {
       is_read_[i + 1] = true;
       if (atom(i + 2).is_glued && word(i + 2).size() == 1) is_read_[i + 2] = true;
     }
@@ -185,17 +181,18 @@ class NameReader {
   void read_model(std::ptrdiff_t i) {
     const std::string& before = word(i - 1);
     // These are boards, though named as chips are.
-    if (atom(i).is_glued && is_in(" gh200 gb200 gb10 ", before + word(i))) return add_model(i - 1, i, before + word(i));
+    if (atom(i).is_glued && is_one_of(before + word(i), "gh200 gb200 gb10"))
+      return add_model(i - 1, i, before + word(i));
     const bool may_stand_apart =
-        before == "mi" || before == "vega" || (is_in(" a b h l t k p v ", before) && !atom(i - 1).is_glued);
+        before == "mi" || before == "vega" || (is_one_of(before, "a b h l t k p v") && !atom(i - 1).is_glued);
     const bool has_prefix =
         atom(i - 1).is_word() && !is_read_[i - 1] && !is_card_word(before) && (atom(i).is_glued || may_stand_apart);
     const std::string& after = word(i + 1);
     const bool is_count = after == "x" && atom(i + 2).is_number();
     const bool has_ending = atom(i + 1).is_word() && !is_card_word(after) && !is_count &&
-                            (atom(i + 1).is_glued || (is_in(" d m s g x ", after) && !atom(i + 2).is_glued));
+                            (atom(i + 1).is_glued || (is_one_of(after, "d m s g x") && !atom(i + 2).is_glued));
     // lspci names a laptop's chip GA106M or GP104BM.
-    const bool is_chip = atom(i).is_glued && is_in(" gf gk gm gp gv tu ga ad gh gb ", before);
+    const bool is_chip = atom(i).is_glued && is_one_of(before, "gf gk gm gp gv tu ga ad gh gb");
     name_.is_laptop |= is_chip && has_ending && after.ends_with('m');
     if (is_chip) return;
     name_.is_laptop |= after == "mx" && atom(i + 1).is_glued;  // GTX 680MX
@@ -213,16 +210,16 @@ class NameReader {
       if (word(before) == "pro") model.suffixes.insert("pro");
     }
     // NVIDIA's older series may follow the number: 8800 GT.
-    if (is_in(" gtx gt gts gs ", word(last + 1))) before = ++last;
-    if (is_in(kSeriesWords, word(before))) model.series = word(before);
+    if (is_one_of(word(last + 1), "gtx gt gts gs")) before = ++last;
+    if (is_one_of(word(before), kSeriesWords)) model.series = word(before);
     std::ptrdiff_t after = last + 1;
-    for (; is_in(kSuffixWords, word(after)); ++after) model.suffixes.insert(word(after));
+    for (; is_one_of(word(after), kSuffixWords); ++after) model.suffixes.insert(word(after));
     model.is_introduced = !model.series.empty() || is_brand(word(before)) || after > last + 1;
     model.is_cut_short =
         word(after) == "..." || (atom(after).is_word() && word(after + 1) == "..." && word(after).size() < 3);
     // NVIDIA's virtual GPUs: A10-4Q, H100-80C.
     name_.is_slice |= !model.is_bare_number() && atom(after).is_number() && atom(after + 1).is_glued &&
-                      is_in(" q c ", word(after + 1));
+                      is_one_of(word(after + 1), "q c");
     name_.models.push_back(std::move(model));
   }
 

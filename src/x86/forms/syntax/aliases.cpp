@@ -3,15 +3,12 @@
 #include <optional>
 
 #include "core/text.h"
+#include "core/word_list.h"
 #include "x86/forms/syntax/pattern.h"
 #include "x86/forms/syntax/query.h"
 
 namespace sonde::x86::forms {
 namespace {
-
-bool is_one_of(std::string_view word, std::string_view words) {
-  return std::ranges::count(split(words, ' '), word) > 0;
-}
 
 // Mnemonics that hold what is really an immediate: cmpltsd is cmpsd with 1.
 struct PseudoFamily {
