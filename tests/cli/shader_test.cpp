@@ -91,6 +91,34 @@ TEST_F(ShaderCommand, ABufferThatIsUpdatedInPlaceIsSavedAfterOneDispatch) {
   EXPECT_NE(once, y);
 }
 
+TEST_F(ShaderCommand, AShaderThatUsesUpItsDataIsTimedOnFreshData) {
+  // After one dispatch in place, no value is left above the threshold.
+  const auto decay_into = [&](const char* buffer) {
+    return file(fmt::format(R"(#version 430
+      layout(local_size_x = 64) in; buffer X {{ float x[]; }}; buffer Y {{ float y[]; }};
+      void main() {{ float v = x[gl_GlobalInvocationID.x]; while (v > 0.001) v *= 0.9995;
+                     {}[gl_GlobalInvocationID.x] = v; }})",
+                            buffer));
+  };
+  const auto seconds = [&](const char* buffer) {
+    result_of(decay_into(buffer), {"--size", "64"});
+    return document_["findings"]["draw.time"]["value"].get<double>();
+  };
+  // Stale data makes it hundreds of times as fast.
+  EXPECT_GT(seconds("x"), seconds("y") / 20);
+}
+
+TEST_F(ShaderCommand, CountsTheAccessesToStorageThatTheReferencesLack) {
+  result_of(file(R"(#version 430
+    layout(local_size_x = 64) in; readonly buffer X { float x[]; }; writeonly buffer Y { float y[]; };
+    void main() { uint i = gl_GlobalInvocationID.x; float sum = 0.0;
+                  for (uint k = 0u; k < 9u; ++k) sum += x[(i + 37u * k) % 128u];
+                  y[i] = sum; })"));
+  const Json& references = first_run().at("sweeps").at("references");
+  EXPECT_EQ(references.at("context").at("further_accesses"), 8);
+  EXPECT_THAT(references.at("series").dump(), testing::HasSubstr("in order"));
+}
+
 TEST_F(ShaderCommand, SetsUniformsOfEveryKind) {
   const std::string shader = file(R"(#version 430
     uniform mat2 m; uniform ivec2 pair[2]; uniform bool on; uniform float forgotten;
@@ -160,8 +188,9 @@ TEST_F(ShaderCommand, BadInputNamesItsCause) {
   expect_error(command(scratch_.write("cut.json", R"({"format": "sonde/1", "kind": "shader"})"), {}), 1, "damaged");
 }
 
-TEST_F(ShaderCommand, AShaderThatNeverEndsIsStopped) {
-  for (const char* loop : {"while (x > -1.0) x = x * 0.5 + 1.0;", "while (true) {}"}) {
+TEST_F(ShaderCommand, AShaderThatNeverEndsOrIsCutShortIsStopped) {
+  for (const char* loop : {"while (x > -1.0) x = x * 0.5 + 1.0;", "while (true) {}",
+                           "for (int i = 0; i < 1000000; ++i) for (int j = 0; j < 4; ++j) x = fract(x * 1.37);"}) {
     const std::string text = fmt::format("out float c; void main() {{ float x = gl_FragCoord.x; {} c = x; }}", loop);
     expect_error(command(file(text), {}), 1, "was stopped");
   }

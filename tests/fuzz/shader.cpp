@@ -13,6 +13,7 @@ void sonde::fuzz::try_input(std::string_view input) {
     const shader::StageSource& source = sources.main;
     shader::unit_of(shader::vertex_shader_for(source));
     const shader::Variant fetchless = shader::fetchless_variant(source);
+    shader::unit_of(source, shader::ordered_variant(source, 16, 16).value_or(fetchless));
     // The same text stands in for a driver's log.
     shader::translate_log(input,
                           shader::unit_of(source, shader::counting_variant(source, fetchless).value_or(fetchless)));

@@ -168,6 +168,20 @@ TEST(Limit, FollowsWhatRemovingTheFetchesSaves) {
   EXPECT_EQ(limit({}), std::nullopt) << "the counted fetches alone would take longer than the draw";
 }
 
+TEST(Limit, TimeInStorageIsNotTakenForArithmetic) {
+  const auto limit = [](double ordered, const char* setting, double amount) {
+    Sweep references{.context = {{"fetches", 0}, {"overlap", 1}, {setting, amount}}};
+    record(references, kFillOnly, kMegapixel, on_a_gpu(1e-5));
+    record(references, kRealInputs, kMegapixel, on_a_gpu(1e-3));
+    record(references, kOrderedAccesses, kMegapixel, on_a_gpu(ordered));
+    return find_limit(Estimate::exact(1e-3), kMegapixel, references, Timer{true}).name;
+  };
+  EXPECT_EQ(limit(1e-3, "further_accesses", 8), document::ShaderLimit::kArithmetic);
+  EXPECT_EQ(limit(4e-4, "further_accesses", 8), document::ShaderLimit::kTexturing);
+  EXPECT_EQ(limit(1e-3, "further_accesses", 200), std::nullopt);
+  EXPECT_EQ(limit(1e-3, "unpriced_accesses", 1), std::nullopt);
+}
+
 // A GPU runs blocks of pixels in its slots, and a tile ends when the last block does.
 TEST(Estimate, HoldsTheTimeOfTheDrawInOnePiece) {
   constexpr Extent kBlocks{256, 256};

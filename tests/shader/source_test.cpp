@@ -153,6 +153,22 @@ TEST(Variants, AreValidForEveryKindOfFetchAndLoop) {
   EXPECT_FALSE(counting_variant(likeliest_reading("void main() {}")));
 }
 
+TEST(Variants, FindEveryIndexIntoStorageAndNoOther) {
+  const StageSource source = likeliest_reading(R"(#version 310 es
+    layout(local_size_x = 8) in; struct Row { vec4 v[2]; };
+    layout(binding = 0) buffer A { int near[2], next[]; }; layout(binding = 1) buffer B { Row rows[]; } table;
+    layout(r32f) writeonly uniform highp image2D picture; uniform Constants { float weights[4]; };
+    int follow(int i) { return next[next[i]]; }
+    void main() { float own[2]; own[0] = weights[1]; table.rows[follow(0)].v[1][2] += own[atomicAdd(near[1], 1)];
+                  imageStore(picture, ivec2(next[0]), vec4(1)); })");
+  const Variant ordered = ordered_variant(source, 64, 16).value();
+  EXPECT_EQ(ordered.edits.size(), 2U * 6);
+  for (const Variant& variant : {ordered, *counting_variant(source), *counting_variant(source, ordered)}) {
+    const std::string text = unit_of(source, variant).text;
+    EXPECT_EQ(reflect(text, source.stage).errors, 0) << text;
+  }
+}
+
 RC_GTEST_PROP(Preprocessor, KeepsEveryLinesNumber, ()) {
   const auto piece = rc::gen::element<std::string>(
       "", "float a;", "// c \xC3\xA9", "/* a\nb */", "#define A 1 \\\n + 2", "#if 0\nx\n#endif",

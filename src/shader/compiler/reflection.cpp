@@ -72,6 +72,7 @@ Declaration declaration_of(const TIntermSymbol& symbol) {
   const glslang::TQualifier& given = type.getQualifier();
   Declaration declaration{.name = declared_name(symbol),
                           .type = type_name(type),
+                          .is_storage = given.storage == glslang::EvqBuffer,
                           .initialised = !symbol.getConstArray().empty(),
                           .readonly = given.readonly,
                           .writeonly = given.writeonly};

@@ -28,6 +28,7 @@ struct Declaration {
   std::string type;
   std::string format;  // of an image
   std::vector<std::string> members;
+  bool is_storage = false;
   bool initialised = false;
   bool readonly = false;
   bool writeonly = false;

@@ -1,6 +1,7 @@
 #include "shader/infer/limit.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "shader/infer/series.h"
 #include "shader/measure/workloads.h"
@@ -14,6 +15,8 @@ constexpr double kModelError = 0.1;
 constexpr double kTellingShare = 0.3;
 // The counted fetches cannot all be made if they alone would take this many times the draw.
 constexpr double kTooSlowToBeTrue = 1.25;
+// A cached access takes up to this many pixels of the references: llvmpipe loads a vector word by word.
+constexpr double kCachedAccessPixels = 3;
 
 // What a reference takes for that many pixels.
 std::optional<Estimate> scaled_time(const Series* series, double pixels) {
@@ -75,6 +78,22 @@ std::optional<Texturing> texturing_of(const Estimate& draw, const Estimate& fill
   return Texturing{modelled};
 }
 
+// What buffers and images cost beyond the references, by being used out of order.
+Estimate scattered_storage(const Estimate& draw, double pixels, const Sweep& references, const Timer& timer) {
+  const auto real = scaled_time(timer.series(references, kRealInputs), pixels);
+  const auto ordered = scaled_time(timer.series(references, kOrderedAccesses), pixels);
+  if (!real || !ordered || real->overlaps(*ordered)) return {};
+  return draw * excess(Estimate::exact(1), *ordered / *real);
+}
+
+// The most that the accesses which no reference stands for can cost, if they hit the cache.
+double untimed_storage(const Estimate& fill, double pixels, const Sweep& references, const Timer& timer) {
+  if (setting(references, "unpriced_accesses")) return INFINITY;
+  const Estimate with_fetch = scaled_time(timer.series(references, kFillAndFetch), pixels).value_or(fill);
+  const double fetch = (with_fetch.value - fill.value) / std::max(1.0, setting(references, "fetches").value_or(1));
+  return setting(references, "further_accesses").value_or(0) * kCachedAccessPixels * std::max(fill.value, fetch);
+}
+
 }  // namespace
 
 Limit find_limit(const Estimate& draw, double pixels, const Sweep& references, const Timer& timer) {
@@ -92,7 +111,8 @@ Limit find_limit(const Estimate& draw, double pixels, const Sweep& references, c
 
   const Estimate fill =
       at_most((*one_output * setting(references, "fill_scale").value_or(1)).widened(kModelError), draw);
-  const Estimate texturing = at_most(found->time.widened(kModelError), excess(draw, fill));
+  const Estimate scatter = scattered_storage(draw, pixels, references, timer);
+  const Estimate texturing = at_most((found->time + scatter).widened(kModelError), excess(draw, fill));
   const Estimate arithmetic = excess(draw, fill + texturing);
   const auto share = [&](const Estimate& part) {
     return Finding::modelled(at_most(part / draw, Estimate::exact(1)), "");
@@ -108,8 +128,11 @@ Limit find_limit(const Estimate& draw, double pixels, const Sweep& references, c
     return part.value > (overlap ? std::min(other, kTellingShare * draw.value) : other);
   };
   // What is left once the fetches are gone was hidden behind them.
-  const bool hides_rest = found->by_removal && overlap && texturing.value > kTellingShare * draw.value;
+  const bool hides_rest = overlap && (found->by_removal ? texturing : scatter).value > kTellingShare * draw.value;
   if (!hides_rest && outweighs(arithmetic, std::max(fill.value, texturing.value))) {
+    if (untimed_storage(*one_output, pixels, references, timer) > arithmetic.value / 2) {
+      return unknown_limit(Cause::kUnsettled, "its many accesses to storage, or its atomics, cannot be timed apart");
+    }
     limit.name = ShaderLimit::kArithmetic;
     const Finding rate = rate_of(timer.series(references, kArithmeticOnly), "FLOP/s");
     if (rate.estimate) {

@@ -27,11 +27,14 @@ inline constexpr std::string_view kLastJoin = "last join";
 // The series of a run's references, against their own amounts of work. That sweep's context has "fetches" for each
 // pixel, and "fill_scale" and "fetch_scale": how many times the references' traffic the shader has; "load_scale" is the
 // part of that which does not come from samplers. "overlap" is 1 where the device's units work side by side.
+// "further_accesses" are those to buffers and images beyond one of each, for each pixel. "unpriced_accesses" is 1 if
+// the shader has atomics, or accesses that could not be timed in order.
 inline constexpr std::string_view kFillOnly = "fill only";
 inline constexpr std::string_view kFillAndFetch = "fill and fetch";
 inline constexpr std::string_view kArithmeticOnly = "arithmetic only";
 inline constexpr std::string_view kRealInputs = "a tile with the real inputs";
 inline constexpr std::string_view kCachedInputs = "that tile with inputs that fit in cache";
 inline constexpr std::string_view kNoFetches = "that tile with arithmetic for its fetches";
+inline constexpr std::string_view kOrderedAccesses = "that tile with its accesses to storage in order";
 
 }  // namespace sonde::shader

@@ -15,7 +15,9 @@ constexpr std::int64_t kCachedSide = 16;
 constexpr int kMostReferenceFetches = 16;
 // On a software device the arithmetic reference takes about as long as sampling a draw of this many seconds.
 constexpr double kWorthArithmetic = 0.01;
-// No driver is known to end loops sooner than llvmpipe, at 65,535 iterations.
+// For each invocation. Where all of them meet at one address, an atomic takes as long as hundreds of stores.
+constexpr double kTellingAtomics = 0.001;
+// Of a loop over a buffer whose length was guessed.
 constexpr std::uint32_t kSuspectIterations = 60000;
 
 bool is_sampled(const Slot& slot) { return slot.input && !slot.output && slot.role != Slot::Role::kBuffer; }
@@ -42,6 +44,17 @@ double written_bytes(const std::vector<Slot>& slots, double pixels) {
       bytes += (slot.role == Slot::Role::kImage ? std::min(texels, pixels) : texels) * slot.format->bytes;
   }
   return bytes;
+}
+
+// What the references stand for: one read and one write of each array or image, for those that it gets.
+double ordinary_accesses(const std::vector<Slot>& slots) {
+  double accesses = 0;
+  for (const Slot& slot : slots) {
+    if (slot.role == Slot::Role::kImage && slot.output) accesses += 1;
+    if (slot.input) accesses += static_cast<double>(slot.arrays.size());
+    if (slot.output) accesses += static_cast<double>(slot.arrays.size());
+  }
+  return accesses;
 }
 
 const Slot* largest(const std::vector<Slot>& slots, bool Slot::* direction) {
@@ -109,7 +122,11 @@ Diagnosis::Diagnosis(JobContext& context, DrawSampler& sampler)
   }
   if (!counts_) return;
   run_.sweeps.references.context["fetches"] = counts_->fetches + counts_->loads;
-  if (counts_->most_iterations >= kSuspectIterations) check_loop_limit();
+  if (counts_->cut_short) {
+    throw Error("{} was stopped, because {} ends long loops early, so that its time and output would be wrong: {}",
+                run_.shader, run_.device_name,
+                context_.advice.empty() ? "it never ends, or needs another device" : context_.advice);
+  }
   const auto is_looped_over = [&](const Slot& slot) {
     return slot.guessed_length > 1 && counts_->most_iterations >= slot.guessed_length;
   };
@@ -122,26 +139,9 @@ Diagnosis::Diagnosis(JobContext& context, DrawSampler& sampler)
   run_.warnings.push_back(context_.advice);
 }
 
-void Diagnosis::check_loop_limit() {
-  const std::uint32_t iterations = counts_->most_iterations;
-  const auto limit = loop_limit(stage_, 2 * kSuspectIterations);
-  if (!limit || iterations < 0.99 * *limit) return;
-  const std::string what = fmt::format("{} ends a shader's loops after {} iterations in all", run_.device_name, *limit);
-  // Iterations of loops that the compiler unrolled are counted here, and not by the driver.
-  if (iterations > 1.01 * *limit && length_advice(slots_).empty()) {
-    run_.warnings.push_back(
-        fmt::format("{}, and this one runs {}: its time and output may be wrong", what, iterations));
-    return;
-  }
-  if (!context_.advice.empty()) throw Error("{} was stopped, because {}: {}", run_.shader, what, context_.advice);
-  throw Error(
-      "{} was stopped: it never ends, or its loops are too long for this driver. {}, so its time and output "
-      "would be wrong",
-      run_.shader, what);
-}
-
 // Times compare only if other data leaves the shader's path alone.
 bool Diagnosis::keeps_path(const std::shared_ptr<const Program>& counting, const Resources& resources) const {
+  context_.refresh(resources);
   const WorkCounts other = count_work(counting, settings_, size_, resources, context_.progress);
   const auto agree = [&](double WorkCounts::* count, double share) {
     return std::abs(other.*count - (*counts_).*count) <= share * std::max(other.*count, (*counts_).*count);
@@ -151,6 +151,11 @@ bool Diagnosis::keeps_path(const std::shared_ptr<const Program>& counting, const
       std::abs(other.branches - counts_->branches) < 0.25 * other.fetches || agree(&WorkCounts::branches, 0.25);
   return agree(&WorkCounts::fetches, 0.05) && agree(&WorkCounts::loads, 0.05) && agree(&WorkCounts::iterations, 0.05) &&
          branches;
+}
+
+bool Diagnosis::has_drifted(const Pass& pass) const {
+  const auto is_updated = [](const Slot& slot) { return slot.input && slot.output; };
+  return counting_ && counts_ && std::ranges::any_of(slots_, is_updated) && !keeps_path(counting_, pass.resources());
 }
 
 std::optional<Pass> Diagnosis::with_cached_inputs(const Pass& real) {
@@ -168,37 +173,54 @@ std::optional<Pass> Diagnosis::with_cached_inputs(const Pass& real) {
   return Pass(real.shared_program(), settings_, size_, resources);
 }
 
-std::optional<Pass> Diagnosis::without_fetches(const Pass& real) {
-  // The references describe a single fetch well, and there is nothing to merge it with.
-  if (counts_->fetches < 1.5) return std::nullopt;
+std::optional<Pass> Diagnosis::variant_on_same_path(const Pass& real, const Variant& variant) {
   const ProgramSource& sources = real.program().sources();
-  const Variant fetchless = fetchless_variant(sources.main);
   context_.progress(0, Step::kCompiling);
   try {
     if (counts_->iterations + counts_->branches > 0) {
-      const auto counting = std::make_shared<const Program>(sources, counting_variant(sources.main, fetchless).value());
+      const auto counting = std::make_shared<const Program>(sources, counting_variant(sources.main, variant).value());
       if (!keeps_path(counting, real.resources())) return std::nullopt;
     }
     context_.progress(0, Step::kCompiling);
-    return Pass(std::make_shared<const Program>(sources, fetchless), settings_, size_, real.resources());
+    return Pass(std::make_shared<const Program>(sources, variant), settings_, size_, real.resources());
   } catch (const Error&) {
-    // A rare kind of fetch has no stand-in. Inference then goes by the count.
+    // A rare kind of fetch or array has no stand-in. Inference then goes by the count.
     return std::nullopt;
   }
 }
 
+std::optional<Pass> Diagnosis::without_fetches(const Pass& real) {
+  // The references describe a single fetch well, and there is nothing to merge it with.
+  if (counts_->fetches < 1.5) return std::nullopt;
+  return variant_on_same_path(real, fetchless_variant(real.program().source()));
+}
+
+std::optional<Pass> Diagnosis::with_ordered_accesses(const Pass& real) {
+  if (counts_->accesses == 0) return std::nullopt;
+  const auto most_moved = static_cast<std::uint32_t>(std::min(4 * counts_->accesses + 16, 1e9));
+  return variant_on_same_path(real, ordered_variant(real.program().source(), size_.width, most_moved).value());
+}
+
 void Diagnosis::try_variants(DrawSampler& sampler) {
-  if (!counts_ || counts_->fetches + counts_->loads == 0) return;
+  if (!counts_) return;
   Pass& real = sampler.pass();
   std::optional<Pass> fetchless = without_fetches(real);
-  std::optional<Pass> other = fetchless ? std::move(fetchless) : with_cached_inputs(real);
-  if (!other) return;
-  const std::string_view other_name = other->shared_program() == real.shared_program() ? kCachedInputs : kNoFetches;
-  other->warm_up(context_.progress);
+  const bool fetches = counts_->fetches + counts_->loads > 0;
+  std::optional<Pass> cached = fetches && !fetchless ? with_cached_inputs(real) : std::nullopt;
+  std::optional<Pass> ordered = with_ordered_accesses(real);
+  std::vector<std::pair<Pass*, std::string_view>> passes{{&real, kRealInputs}};
+  for (const auto& [pass, name] :
+       {std::pair{&fetchless, kNoFetches}, std::pair{&cached, kCachedInputs}, std::pair{&ordered, kOrderedAccesses}}) {
+    if (!*pass) continue;
+    (*pass)->warm_up(context_.progress);
+    passes.emplace_back(&**pass, name);
+  }
+  if (passes.size() == 1) return;
   const Tile tile = sampler.middle_tile();
   double spent = 0;
   for (int round = 0; round < 7 && (round < 4 || spent < 0.03); ++round) {
-    for (const auto& [pass, name] : {std::pair{&real, kRealInputs}, std::pair{&*other, other_name}}) {
+    for (const auto& [pass, name] : passes) {
+      context_.refresh(real.resources());
       context_.progress(0, Step::kDrawing);
       pass->bind();
       const Timing timing = pass->draw(tile);
@@ -216,6 +238,11 @@ void Diagnosis::time_references() {
   Traffic traffic{stage_, drawable(size_), &texture_format(*largest(slots_, &Slot::output), size_)};
   measure_pixels(traffic, context_.staging, sweep, kFillOnly);
   sweep.context["fill_scale"] = written_bytes(slots_, pixels) / (pixels * traffic.output->bytes);
+  if (counts_) {
+    sweep.context["further_accesses"] = std::max(0.0, counts_->accesses - ordinary_accesses(slots_));
+    const bool is_ordered = counts_->accesses == 0 || Timer{}.series(sweep, kOrderedAccesses) != nullptr;
+    if (!is_ordered || counts_->atomics >= kTellingAtomics) sweep.context["unpriced_accesses"] = 1;
+  }
   sweep.context["overlap"] = on_software_device() ? 0 : 1;
 
   if (const Slot* input = largest(slots_, &Slot::input); input && counts_) {

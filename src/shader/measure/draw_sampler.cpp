@@ -1,6 +1,7 @@
 #include "shader/measure/draw_sampler.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
@@ -37,6 +38,14 @@ int transfer_samples(const Resources& resources, bool uploads) {
 }
 
 }  // namespace
+
+void JobContext::refresh(const Resources& resources) {
+  for (const auto& resource : resources) {
+    if (!data_drifts || !resource->slot().input || !resource->slot().output) continue;
+    progress(0, Step::kUploading);
+    resource->initialise(staging);
+  }
+}
 
 DrawSampler::DrawSampler(JobContext& context, const std::shared_ptr<const Program>& program, const Settings& settings,
                          Extent size, ShaderRun& run)
@@ -114,16 +123,20 @@ void DrawSampler::draw_opening_frame() {
   });
 }
 
+void DrawSampler::reset_outputs() {
+  context_.progress(0, Step::kUploading);
+  for (const auto& resource : pass_.resources()) {
+    if (resource->slot().output) resource->initialise(context_.staging);
+  }
+}
+
 void DrawSampler::draw_first(bool may_estimate) {
   pass_.bind();
   grid_ = find_grid(pass_.domain(), pass_.smallest_tile(), [&](const Tile& tile) { return draw_tile(tile, 0).wall; });
   if (on_software_device()) contention_.emplace();
   if (may_estimate && context_.job.estimate && estimate()) return;
 
-  context_.progress(0, Step::kUploading);
-  for (const auto& resource : pass_.resources()) {
-    if (resource->slot().output) resource->initialise(context_.staging);
-  }
+  reset_outputs();
   double done = 0;
   const auto timed = [&](const Tile& tile) {
     const Timing timing = draw_tile(tile, done / grid_.domain.area());
@@ -148,6 +161,7 @@ bool DrawSampler::is_settled() const {
 
 // A long draw is timed once. Timing some of its tiles again shows how far a second draw would differ.
 void DrawSampler::retime_some_tiles() {
+  context_.refresh(pass_.resources());
   pass_.bind();
   std::vector<std::pair<Tile, Timing>> slowest = first_timings_;
   std::ranges::sort(slowest, std::greater{}, [](const auto& entry) { return entry.second.wall; });
@@ -165,6 +179,7 @@ void DrawSampler::retime_some_tiles() {
 bool DrawSampler::estimate() {
   const std::int64_t count = grid_.count();
   if (count <= 2 * kFewestSampledTiles) return false;
+  reset_outputs();
   std::set<std::pair<std::int64_t, std::int64_t>> taken;
   std::vector<double> walls;
   const double start = os::now();
@@ -198,6 +213,7 @@ void DrawSampler::time_joins() {
   const double start = os::now();
   const double seconds = is_complete() ? std::min(kJoinSeconds, first_draw_.wall / 2) : kJoinSeconds;
   const auto draw = [&](const Tile& tile) {
+    context_.refresh(pass_.resources());
     return draw_tile(tile, std::min(1.0, (os::now() - start) / seconds)).wall;
   };
   std::vector<Joining> joinings;
@@ -216,6 +232,7 @@ void DrawSampler::time_joins() {
 }
 
 Timing DrawSampler::draw() {
+  context_.refresh(pass_.resources());
   pass_.bind();
   Timing total;
   longest_tile_ = 0;
@@ -230,6 +247,16 @@ Timing DrawSampler::draw() {
 void DrawSampler::record_draw(const Timing& timing) {
   record(run_.sweeps.draws, kDraw, pixels(), timing);
   if (grid_.count() > 1) run_.sweeps.draws.curve(kLongestTile, "s").add(pixels(), longest_tile_);
+}
+
+void DrawSampler::forget_draws() {
+  if (!is_complete()) return;
+  const Sweep& sweep = run_.sweeps.draws;
+  const std::array repeated{Timer{false}.series(sweep, kDraw), Timer{true}.series(sweep, kDraw),
+                            sweep.find(kLongestTile)};
+  for (Series& series : run_.sweeps.draws.series) {
+    if (std::ranges::count(repeated, &series) > 0) series.points.clear();
+  }
 }
 
 }  // namespace sonde::shader

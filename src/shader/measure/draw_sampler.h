@@ -16,6 +16,10 @@ struct JobContext {
   Heartbeat progress;
   std::string& advice;
   Staging staging;
+  bool data_drifts = false;  // a shader's own writes change its work, so each timed draw needs the first data again
+
+  // Undoes what draws have done to their own inputs, if that matters.
+  void refresh(const Resources& resources);
 };
 
 // One shader at one size: its data on the device, its tiles, and its samples, which go into a run.
@@ -47,6 +51,8 @@ class DrawSampler {
   // Draws everything again.
   Timing draw();
   void record_draw(const Timing& timing);
+  // Drops the samples of repeats.
+  void forget_draws();
   // The samples of a draw that is too long to repeat.
   void retime_some_tiles();
   // Measures what a draw that is in tiles would gain in one piece.
@@ -56,6 +62,7 @@ class DrawSampler {
 
  private:
   void time_upload();
+  void reset_outputs();
   Timing draw_tile(const Tile& tile, double fraction);
   bool estimate();
   void check_timeout(const Timing& so_far) const;

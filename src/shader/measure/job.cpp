@@ -123,6 +123,13 @@ void describe_passes(const std::vector<CompiledPass>& passes, std::deque<DrawSam
   }
 }
 
+bool has_drifted(std::deque<DrawSampler>& samplers, const std::deque<Diagnosis>& diagnoses) {
+  for (std::size_t i = 0; i < samplers.size(); ++i) {
+    if (diagnoses[i].has_drifted(samplers[i].pass())) return true;
+  }
+  return false;
+}
+
 // The main size is also described, checked and diagnosed, so it fills `diagnoses`.
 void measure_size(Extent target, const std::vector<CompiledPass>& passes, JobContext& context,
                   std::deque<Diagnosis>& diagnoses) {
@@ -150,6 +157,11 @@ void measure_size(Extent target, const std::vector<CompiledPass>& passes, JobCon
   }
   watch_for_neighbours(samplers, context);
   sample_in_turn(samplers, context.job.sampling_seconds / (main_size ? 1 : 5));
+  if (main_size && has_drifted(samplers, diagnoses)) {
+    context.data_drifts = true;
+    for (DrawSampler& sampler : samplers) sampler.forget_draws();
+    sample_in_turn(samplers, context.job.sampling_seconds);
+  }
   watch_for_neighbours(samplers, context);
   const std::string turns = fmt::format("{:.6f}", os::now());
   for (std::size_t i = 0; i < passes.size(); ++i) {

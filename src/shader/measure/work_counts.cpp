@@ -6,7 +6,6 @@
 
 #include "core/error.h"
 #include "os/clock.h"
-#include "shader/measure/workloads.h"
 #include "shader/source/variants.h"
 
 namespace sonde::shader {
@@ -43,24 +42,15 @@ WorkCounts count_work(const std::shared_ptr<const Program>& counting, const Sett
   std::array<std::uint32_t, kCounters> counts{};
   std::memcpy(counts.data(), counters->read_back(staging).data(), sizeof counts);
   const double each = 1.0 / std::max(counts[kEnded], 1U);
-  return {counts[kSamplerFetches] * each, counts[kImageLoads] * each, counts[kIterations] * each,
-          counts[kBranchesTaken] * each,  counts[kMostIterations],    counts[kStarted] > 0 && counts[kEnded] == 0};
-}
-
-std::optional<std::uint32_t> loop_limit(Stage stage, std::uint32_t at_most) {
-  const std::string loop =
-      "uniform int rounds; uint count() { uint n = 0u; while (n < uint(rounds)) n += 1u + (n >> 31); return n; }";
-  const std::string text = stage == Stage::kCompute
-                               ? "layout(local_size_x = 1) in; writeonly uniform uimage2D result; " + loop +
-                                     "void main() { imageStore(result, ivec2(0), uvec4(count())); }"
-                               : "out uint result; " + loop + "void main() { result = count(); }";
-  Staging staging;
-  const Pass pass = own_pass("#version 430\n" + text, {}, {1, 1}, staging);
-  pass.set("rounds", at_most);
-  pass.draw();
-  std::uint32_t count = 0;
-  std::memcpy(&count, pass.resources().front()->read_back(staging).data(), sizeof count);
-  return count < at_most ? std::optional(count) : std::nullopt;
+  return {.fetches = counts[kSamplerFetches] * each,
+          .loads = counts[kImageLoads] * each,
+          .accesses = counts[kAccesses] * each,
+          .atomics = counts[kAtomics] * each,
+          .iterations = counts[kIterations] * each,
+          .branches = counts[kBranchesTaken] * each,
+          .most_iterations = counts[kMostIterations],
+          .none_ended = counts[kStarted] > 0 && counts[kEnded] == 0,
+          .cut_short = counts[kCutShort] > 0};
 }
 
 }  // namespace sonde::shader

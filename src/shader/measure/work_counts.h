@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 
 #include "shader/measure/step.h"
 #include "shader/opengl/pass.h"
@@ -12,19 +11,19 @@ namespace sonde::shader {
 
 struct WorkCounts {
   // For the average invocation.
-  double fetches = 0;  // from samplers
-  double loads = 0;    // from images
+  double fetches = 0;   // from samplers
+  double loads = 0;     // from images
+  double accesses = 0;  // to elements of storage buffers, and stores to images
+  double atomics = 0;
   double iterations = 0;
   double branches = 0;                // that were taken
   std::uint32_t most_iterations = 0;  // of all loops together, in any one invocation
   bool none_ended = false;
+  bool cut_short = false;  // the driver ended some loop early
 };
 
 // Runs a program of the counting variant on the original's resources, which it may change.
 WorkCounts count_work(const std::shared_ptr<const Program>& counting, const Settings& settings, Extent size,
                       Resources resources, const Heartbeat& progress);
-
-// The count at which the driver ends a shader's loops, if that is under `at_most`.
-std::optional<std::uint32_t> loop_limit(Stage stage, std::uint32_t at_most);
 
 }  // namespace sonde::shader

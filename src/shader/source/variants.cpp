@@ -10,10 +10,14 @@
 #include <string>
 #include <utility>
 
+#include "core/word_list.h"
 #include "shader/source/raw_text.h"
 
 namespace sonde::shader {
 namespace {
+
+constexpr std::string_view kAtomicFunctions =
+    "atomicAdd atomicMin atomicMax atomicAnd atomicOr atomicXor atomicExchange atomicCompSwap";
 
 // A function that the shader defines under such a name is counted where it calls the real one.
 std::vector<Call> sampler_fetches(const std::vector<Call>& calls) {
@@ -35,6 +39,23 @@ std::vector<Call> sampler_fetches(const std::vector<Call>& calls) {
       fetches.push_back(call);
   }
   return fetches;
+}
+
+std::vector<Subscript> storage_accesses(const StageSource& source) {
+  std::set<std::string_view> names;
+  for (const Declaration& block : source.reflection.declarations) {
+    if (!block.is_storage) continue;
+    if (block.instance.empty()) names.insert(block.members.begin(), block.members.end());
+    names.insert(block.instance);
+  }
+  std::vector<Subscript> accesses = subscripts_in(source.code.text);
+  std::erase_if(accesses, [&](const Subscript& access) { return !names.contains(access.variable); });
+  return accesses;
+}
+
+bool is_atomic(const Call& call) {
+  return !call.global && (call.name.starts_with("imageAtomic") || call.name.starts_with("atomicCounter") ||
+                          is_one_of(call.name, kAtomicFunctions));
 }
 
 void count_call(const Call& call, std::string_view counter, std::vector<Edit>& edits) {
@@ -85,6 +106,15 @@ std::optional<Variant> counting_variant(const StageSource& source, const Variant
   for (const Call& call : calls) {
     if (call.name == "for" || call.name == "while") count_loop(code, call, variant.edits);
     if (call.name == "imageLoad") count_call(call, "sonde_loads", variant.edits);
+    if (call.name == "imageStore" && !call.separators.empty()) {
+      variant.edits.push_back({call.separators[0] + 1, 0, "(++sonde_accesses, "});
+      variant.edits.push_back({call.separators.size() > 1 ? call.separators[1] : call.close, 0, ")"});
+    }
+    if (is_atomic(call)) count_call(call, "sonde_atomics", variant.edits);
+  }
+  for (const Subscript& access : storage_accesses(source)) {
+    variant.edits.push_back({access.open + 1, 0, "(++sonde_accesses, "});
+    variant.edits.push_back({access.close, 0, ")"});
   }
   if (variant.edits.empty()) return std::nullopt;
   for (const Call& call : calls) {
@@ -104,17 +134,22 @@ std::optional<Variant> counting_variant(const StageSource& source, const Variant
     return fmt::format("atomic{}(sonde_counts[{}], {}); ", counter == kMostIterations ? "Max" : "Add", +counter,
                        amount);
   };
-  const std::string report = add(kEnded, "1u") + add(kSamplerFetches, "sonde_fetches") +
-                             add(kImageLoads, "sonde_loads") + add(kIterations, "sonde_loops") +
-                             add(kMostIterations, "sonde_loops") + add(kBranchesTaken, "sonde_taken");
+  // llvmpipe gives all of an invocation's loops one allowance of iterations. Once that is spent, this loop runs once.
+  const std::string last_loop =
+      fmt::format("uint n = 0u; while (n < 3u + sonde_counts[{}]) n += 1u + (n >> 31); ", +kAlwaysZero);
+  const std::string report =
+      last_loop + add(kCutShort, "uint(n < 3u)") + add(kEnded, "1u") + add(kSamplerFetches, "sonde_fetches") +
+      add(kImageLoads, "sonde_loads") + add(kIterations, "sonde_loops") + add(kMostIterations, "sonde_loops") +
+      add(kBranchesTaken, "sonde_taken") + add(kAccesses, "sonde_accesses") + add(kAtomics, "sonde_atomics");
   variant.declarations =
       base.declarations + fmt::format(
-                              "uint sonde_fetches = 0u, sonde_loads = 0u, sonde_loops = 0u, sonde_taken = 0u;\n"
+                              "uint sonde_fetches = 0u, sonde_loads = 0u, sonde_loops = 0u, sonde_taken = 0u, "
+                              "sonde_accesses = 0u, sonde_atomics = 0u;\n"
                               "bool sonde_branch(bool taken) {{ sonde_taken += uint(taken); return taken; }}\n"
                               "layout(std430) buffer sonde_counters {{ uint sonde_counts[{}]; }};\nbool sonde_report() "
                               "{{ {} return true; }}\n",
                               +kCounters, report);
-  variant.before_main = add(kStarted, "1u");
+  variant.before_main = base.before_main + add(kStarted, "1u");
   variant.after_main = "sonde_report();";
   return variant;
 }
@@ -136,6 +171,36 @@ Variant fetchless_variant(const StageSource& source) {
     variant.edits.push_back(
         {rest, call.close + 1 - rest, fmt::format(", {:.6f}))", 0.1 * std::fmod(0.618034 * number, 1.0))});
   }
+  return variant;
+}
+
+std::optional<Variant> ordered_variant(const StageSource& source, std::int64_t width, std::uint32_t most_moved) {
+  Variant variant;
+  // Each edit replaces a bracket or a comma, so that the counting copy's insertions fall inside it.
+  for (const Subscript& access : storage_accesses(source)) {
+    std::string array(access.array);
+    std::ranges::replace(array, '\n', ' ');
+    variant.edits.push_back({access.open, 1, "[sonde_element(uint("});
+    variant.edits.push_back({access.close, 1, fmt::format("), uint({}.length()))]", array)});
+  }
+  for (const Call& call : calls_in(source.code.text)) {
+    if (call.name != "imageStore" || call.separators.size() < 2) continue;
+    variant.edits.push_back({call.separators[0], 1, ", sonde_texel_at("});
+    variant.edits.push_back({call.separators[1], 1, "),"});
+  }
+  if (variant.edits.empty()) return std::nullopt;
+  // The comparisons are false, and keep the compiler from dropping an index or merging the accesses.
+  variant.declarations = fmt::format(
+      "highp uint sonde_own = 0u, sonde_moved = 0u;\n"
+      "highp uint sonde_element(highp uint i, highp uint n) {{ "
+      "return ++sonde_moved <= {1}u && sonde_own < n ? sonde_own - uint(i == n && sonde_own > 0u) : i; }}\n"
+      "highp ivec2 sonde_texel_at(highp ivec2 p) {{ "
+      "return ivec2(sonde_own % {0}u, sonde_own / {0}u) + int(p.x + p.y == -1000003); }}\n"
+      "highp ivec3 sonde_texel_at(highp ivec3 p) {{ return p; }}\n"
+      "highp int sonde_texel_at(highp int p) {{ return p; }}\n",
+      width, most_moved);
+  variant.before_main = fmt::format("sonde_own = uint({0}.x) + uint({0}.y) * {1}u; ",
+                                    source.stage == Stage::kCompute ? "gl_GlobalInvocationID" : "gl_FragCoord", width);
   return variant;
 }
 

@@ -4,6 +4,8 @@
 #include <cctype>
 #include <utility>
 
+#include "core/word_list.h"
+
 namespace sonde::shader {
 namespace {
 
@@ -21,6 +23,18 @@ Call opening_at(std::string_view code, std::size_t open) {
   std::size_t begin = end;
   while (begin > 0 && in_word(code[begin - 1])) --begin;
   return {code.substr(begin, end - begin), begin, open};
+}
+
+// With no variable if the bracket follows anything but a name and its members.
+Subscript subscript_at(std::string_view code, std::size_t open) {
+  Call root = opening_at(code, open);
+  Call before = opening_at(code, root.begin);
+  while (!root.name.empty() && before.name.empty() && code.substr(0, before.begin).ends_with('.')) {
+    root = opening_at(code, before.begin - 1);
+    before = opening_at(code, root.begin);
+  }
+  const bool is_declared = !before.name.empty() && !is_one_of(before.name, "return else do");
+  return {is_declared ? std::string_view() : root.name, code.substr(root.begin, open - root.begin), open};
 }
 
 }  // namespace
@@ -70,6 +84,29 @@ std::vector<Call> calls_in(std::string_view code) {
   }
   std::erase_if(calls, [](const Call& call) { return call.name.empty() || call.close == 0; });
   return calls;
+}
+
+std::vector<Subscript> subscripts_in(std::string_view code) {
+  std::vector<Subscript> subscripts;
+  std::vector<std::size_t> open;
+  int depth = 0;
+  char last = ' ';
+  bool in_function = false;
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    const char c = code[i];
+    if (c == '{' && depth++ == 0) in_function = last == ')';
+    if (c == '}' && --depth == 0) in_function = false;
+    if (c == '[' && in_function) {
+      open.push_back(subscripts.size());
+      subscripts.push_back(subscript_at(code, i));
+    } else if (c == ']' && !open.empty()) {
+      subscripts[open.back()].close = i;
+      open.pop_back();
+    }
+    if (std::isspace(static_cast<unsigned char>(c)) == 0) last = c;
+  }
+  std::erase_if(subscripts, [](const Subscript& each) { return each.variable.empty() || each.close == 0; });
+  return subscripts;
 }
 
 std::vector<std::string_view> global_statements(std::string_view code) {

@@ -26,6 +26,17 @@ struct Call {
 // In the order in which they open.
 std::vector<Call> calls_in(std::string_view code);
 
+// The first index into a variable or its members, as in `table.rows[i]`. Positions are offsets.
+struct Subscript {
+  std::string_view variable;
+  std::string_view array;  // all before the bracket
+  std::size_t open = 0;
+  std::size_t close = 0;
+};
+
+// Those inside functions, without the sizes in declarations.
+std::vector<Subscript> subscripts_in(std::string_view code);
+
 // What ends in a semicolon at global scope, so all but the definitions of functions.
 std::vector<std::string_view> global_statements(std::string_view code);
 
