@@ -206,6 +206,7 @@ Findings infer_sustained(const Sweep& sweep, const std::string& name) {
   if (rates->skipped) throw Unmeasurable(*rates->skipped);
   Findings findings{{name, sustained_rate(sweep, *rates)}};
   if (!findings.at(name).estimate) return findings;
+  findings[name + ".duration"] = Finding::from_system(sweep.context.at("seconds"), "s");
   if (const auto clock = settled_level(sweep, "clock")) {
     findings[name + ".clock"] = Finding::measured(clock->widened(0.01), "Hz");
   }
@@ -235,7 +236,7 @@ Experiment sustained_experiment(const SustainedLoad& load) {
                         .findings = {load.rate},
                         .infer = [name = load.rate](const Sweep& sweep) { return infer_sustained(sweep, name); },
                         .sustains = load.burst};
-  for (const char* aspect : {".clock", ".power", ".temperature", ".throttled", ".energy"}) {
+  for (const char* aspect : {".duration", ".clock", ".power", ".temperature", ".throttled", ".energy"}) {
     experiment.occasional_findings.push_back(load.rate + aspect);
   }
   return experiment;

@@ -54,6 +54,23 @@ TEST(Baseline, KnowsWhichWayIsWorse) {
   EXPECT_TRUE(passes("op.f32.fma.in_flight", Estimate::exact(50)));
 }
 
+TEST(Baseline, ASustainedRateVouchesOnlyForALoadOfTheSameLength) {
+  const auto held_for = [](std::optional<double> seconds) {
+    ComparedDevice device = healthy_h100();
+    if (!seconds) return device;
+    device.findings["sustained.f32"] = Finding::measured(Estimate::exact(6e13), "FLOP/s");
+    device.findings["sustained.f32.duration"] = Finding::from_system(*seconds, "s");
+    return device;
+  };
+  EXPECT_TRUE(held_against(held_for(600), held_for(600)).passed());
+  EXPECT_TRUE(held_against(held_for(1), held_for({})).passed());
+  for (const std::optional<double> seconds : {std::optional(1.0), std::optional<double>()}) {
+    const auto failures = held_against(held_for(seconds), held_for(600)).failures;
+    ASSERT_THAT(failures, ElementsAre(is_fault(Fault::kNothingChecked)));
+    EXPECT_THAT(failures.front().reason, testing::HasSubstr("--sustain 600"));
+  }
+}
+
 // The first reading is 80 for a baseline of 100, and the later ones are these.
 document::BaselineCheck measured_again_as(const std::vector<Finding>& later, int& asked) {
   const auto next = [&](const ComparedDevice&, std::span<const std::string> names, int repeat) {

@@ -35,6 +35,7 @@ TEST(Sustain, FindingsAreOfTheSettledHalf) {
   EXPECT_EQ(findings.at("sustained.f32.energy").unit, "J/FLOP");
   EXPECT_EQ(findings.at("sustained.f32.power").origin, Origin::kReported);
   EXPECT_EQ(findings.at("sustained.f32.throttled").note, "throttled by heat for 100.0% of the time");
+  EXPECT_EQ(value_of(findings, "sustained.f32.duration"), 10);
   EXPECT_FALSE(findings.contains("sustained.f32.temperature"));
 }
 

@@ -85,6 +85,7 @@ TEST(Vocabulary, MatchesWholeSegmentsOnly) {
 
 TEST(Vocabulary, EveryRateIsBetterHigherAndEveryTimeLower) {
   for (const auto& [pattern, meaning] : vocabulary()) {
+    if (pattern.ends_with(".duration")) continue;  // of a load, which the user chooses
     const Better by_unit = meaning_of("a script's own", meaning.unit).better;
     EXPECT_TRUE(by_unit == Better::kNeither || by_unit == meaning.better) << pattern;
   }

@@ -5,6 +5,8 @@
 #include <iterator>
 
 #include "core/error.h"
+#include "core/units.h"
+#include "document/sustained.h"
 #include "model/comparison/expectation.h"
 #include "model/comparison/faults.h"
 
@@ -70,6 +72,23 @@ void note_rates_without_baseline(const ComparedDevice& device, const ComparedDev
   }
 }
 
+// Heat builds up over minutes, so a load says nothing of one that lasts longer.
+std::optional<document::NodeFailure> unlike_load(const ComparedDevice& device, const ComparedDevice& expected) {
+  for (const SustainedRate& rate : kSustainedRates) {
+    if (!value_of(expected.findings, rate.name)) continue;
+    const std::string duration = fmt::format("{}.duration", rate.name);
+    const auto wanted = value_of(expected.findings, duration);
+    const auto held = value_of(device.findings, duration);
+    if (device.findings.contains(rate.name) && (!wanted || !held || held == wanted)) continue;
+    return document::NodeFailure{
+        device.source, device.id, document::Fault::kNothingChecked,
+        fmt::format("{} {}, so it cannot be held against the baseline's. Probe it with --sustain {}", rate.name,
+                    held ? "lasted " + format_quantity(*held, "s") : "was not measured",
+                    wanted ? fmt::format("{:g}", *wanted) : "SECONDS")};
+  }
+  return std::nullopt;
+}
+
 void check_device(const ComparedDevice& device, const ComparedDevice& expected, document::BaselineCheck& check) {
   const int measured = compare_findings(device, expected, check);
   check.checked += measured;
@@ -79,7 +98,9 @@ void check_device(const ComparedDevice& device, const ComparedDevice& expected, 
   for (const auto& [name, finding] : expected.findings) {
     if (is_probed(finding)) names.push_back(name);
   }
-  if (const auto loss = loss_of_findings(device, names, "the baseline")) {
+  if (const auto unlike = unlike_load(device, expected)) {
+    check.failures.push_back(*unlike);
+  } else if (const auto loss = loss_of_findings(device, names, "the baseline")) {
     check.failures.push_back(*loss);
   } else if (measured == 0) {
     check.failures.push_back({device.source, device.id, document::Fault::kNothingChecked,
