@@ -173,6 +173,16 @@ TEST(SimulatedGpu, MatrixRatesAreThoseOfTheUnitsThatAChipHas) {
               HasSubstr("unsupported toolchain"));
 }
 
+TEST(SimulatedGpu, TheRateOfASlowerMatrixInstructionIsNoPeak) {
+  const Findings findings = probe_simulated(blackwell(), {"peak.matrix.bf16"}, {}, 0.2).findings;
+  for (const char* name : {"peak.matrix.bf16", "sustained.matrix.bf16"}) {
+    EXPECT_FALSE(value_of(findings, name)) << name;
+    EXPECT_THAT(findings.at(name).reason, HasSubstr("tcgen05")) << name;
+  }
+  const Findings faulty = probe_simulated(blackwell(), {"sustained.matrix.bf16"}, {.faulty_sm = 17}, 0.5).findings;
+  EXPECT_EQ(faulty.at("sustained.matrix.bf16").cause, Cause::kWrongResult);
+}
+
 TEST(SimulatedGpu, ANeighbourCostsRatesAndSharedCachesWheneverItComes) {
   for (const char* first_kernel : {"watch", "write1", "chase"}) {
     const DeviceReport report = probe_simulated(volta(), {"cache", "peak.f32", "memory.read", "op.f32.fma.latency"},

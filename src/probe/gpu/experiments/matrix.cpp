@@ -1,3 +1,4 @@
+#include "core/units.h"
 #include "probe/gpu/experiments.h"
 #include "probe/gpu/harness/cycle_timer.h"
 #include "probe/gpu/harness/matrix_kernels.h"
@@ -56,12 +57,14 @@ Findings infer_matrix(const Sweep& sweep) {
       const Estimate steady = highest_value(rates);
       // The governor can only lower a burst, and whether it does so within these milliseconds is chance.
       const double best = quantile(rates.points.front().samples, 0.9);
+      if (sweep.context.contains("has_faster_instruction")) {
+        throw Unmeasurable(Cause::kUnsupported, "its peak needs tcgen05, which sonde lacks; mma.sync reaches {}",
+                           format_quantity(best, operand.unit));
+      }
       const Finding rate = Finding::measured(Estimate{best, steady.value, steady.high}.widened(0.03), operand.unit);
       if (lacks_matrix_units(sweep))
         return rate.noting("no faster than the vector units: it seems to have no matrix units");
-      return rate.noting(sweep.context.contains("has_faster_instruction")
-                             ? "with mma.sync; this GPU's tcgen05 instructions are faster"
-                             : "dense, on random operands, in bursts: a power limit can lower the sustained rate");
+      return rate.noting("dense, on random operands, in bursts: a power limit can lower the sustained rate");
     });
   }
   return findings;

@@ -94,7 +94,13 @@ Experiment matrix_load(const MatrixOperand& operand) {
     auto& target = dynamic_cast<GpuUnderTest&>(device);
     target.require_sound_timer();
     const MatrixProducts products(target, request, operand);
-    return hold_identical_blocks(target, request, products.load(), products.load_flops());
+    Sweep sweep = hold_identical_blocks(target, request, products.load(), products.load_flops());
+    Series& rates = sweep.curve("rate", operand.unit);
+    if (!rates.skipped && has_faster_matrix_instruction(target.description())) {
+      rates.skipped = {Cause::kUnsupported,
+                       "every result was right, but the full rate needs tcgen05, which sonde lacks"};
+    }
+    return sweep;
   };
   experiment.only_when_named = std::string_view(operand.name) != "bf16";
   return experiment;

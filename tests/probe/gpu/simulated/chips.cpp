@@ -104,6 +104,11 @@ Chip ada_on_an_old_driver() {
   return on_cuda(chip, "NVIDIA L4", 89);
 }
 
+Chip blackwell() {
+  Chip chip = volta();
+  return on_cuda(chip, "NVIDIA B200", 100);
+}
+
 Chip rdna3() {
   return on_rocm({.clock_hz = 2.85e9,
                   .sms = 48,

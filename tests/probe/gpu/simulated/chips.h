@@ -54,6 +54,7 @@ Chip pascal();
 Chip volta();
 Chip turing_without_tensor_cores();
 Chip ada_on_an_old_driver();
+Chip blackwell();  // only its compute capability is true to life
 Chip rdna3();
 Chip cdna2();
 Chip arc();
