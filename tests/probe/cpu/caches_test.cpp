@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "model/curve_steps.h"
 #include "probe/cpu/harness/arena.h"
@@ -68,6 +69,20 @@ TEST(CpuLatency, MissesThatBeginEarlyAndRiseSlowlyGiveNoSize) {
     noisy.add("ring", bytes, bytes <= 48 * kKiB ? 4 : crowded_out);
   }
   EXPECT_FALSE(value_of(infer_as("latency", noisy.sweep), "cache.l2.size"));
+}
+
+TEST(CpuLatency, ACacheThatKeepsPartOfALargerBufferIsNoLarger) {
+  // A Zen 3's, whose L2 has 512 KiB.
+  const std::map<std::size_t, double> rise{{448, 13}, {512, 16}, {640, 22}, {768, 25}, {896, 34}, {1024, 36}};
+  NoisySweep noisy;
+  noisy.sweep.context["buffer_bytes"] = 16 * kMiB;
+  noisy.add("flushed", 16 * kMiB, 400);
+  for (const std::size_t bytes : model::octave_steps(8 * kKiB, 16 * kMiB, 4)) {
+    const auto on_rise = rise.find(bytes / kKiB);
+    const double level = bytes <= 32 * kKiB ? 4 : bytes < 448 * kKiB ? 12 : 46;
+    noisy.add("ring", bytes, on_rise == rise.end() ? level : on_rise->second);
+  }
+  EXPECT_EQ(value_of(infer_as("latency", noisy.sweep), "cache.l2.size"), 512 * kKiB);
 }
 
 TEST(CpuLatency, MemoryIsNotTakenForAThirdLevel) {

@@ -142,6 +142,8 @@ Finding usable_size(const Sweep& sweep, const model::Curve& curve, int level, co
   const std::optional<Estimate> mostly_missed = where_misses_reach(0.7);
   if (!mostly_missed || mostly_missed->value > 1.5 * size->value)
     return Finding::withheld(Cause::kDisturbed, "the curve has no sharp step");
+  // Zen 3's L2 still serves most loads of a buffer half as large again, so its size is where the misses begin.
+  if (const auto begun = where_misses_reach(0.2); begun && level == 2) size->value = std::max(size->low, begun->value);
   return Finding::measured(*size, "B");
 }
 
