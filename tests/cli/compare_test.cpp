@@ -42,6 +42,25 @@ std::string unwrapped(std::string text) {
   return text;
 }
 
+TEST(CompareCommand, FiguresThatAreFarApartAreNotCalledTheSameForWideIntervals) {
+  const Scratch scratch;
+  Json uncertain = machine_document(1.5e12);
+  uncertain["devices"][1]["findings"]["memory.read"]["high"] = 3.1e12;
+  const Outcome outcome = run_sonde({"compare", scratch.write("a.json", machine_document(3e12).dump()),
+                                     scratch.write("b.json", uncertain.dump()), "--device", "gpu"});
+  EXPECT_THAT(unwrapped(outcome.out), HasSubstr("2 times the measured memory bandwidth (not settled"));
+}
+
+TEST(CompareCommand, AFewLikeNodesAreShownAsAGroup) {
+  const Scratch scratch;
+  std::vector<std::string> words{"compare", "--device", "gpu"};
+  for (const double bandwidth : {3e12, 3.001e12, 2.999e12, 2e12})
+    words.push_back(scratch.write(fmt::format("{}.json", words.size()), machine_document(bandwidth).dump()));
+  EXPECT_THAT(run_sonde(words).out, testing::AllOf(HasSubstr("Outliers"), testing::Not(HasSubstr("A/B"))));
+  words.emplace_back("--details");
+  EXPECT_THAT(run_sonde(words).out, HasSubstr("A/B"));
+}
+
 TEST(CompareCommand, Gtx460AgainstGtx480) {
   const std::vector<std::string> command{"compare", "GTX 460 1GB", "GTX 480", "--scores", "490,824"};
   const Json document = sonde_document(command);

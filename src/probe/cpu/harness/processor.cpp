@@ -67,8 +67,7 @@ DeviceReport Processor::describe() {
   report_caches(cores(), report.findings);
   if (const auto quota = os::cpu_quota(); quota && *quota < cpus.size()) {
     report.warnings.push_back(
-        fmt::format("a quota allows {} CPUs' worth of time, so whole-device rates are those of {} of {} threads while "
-                    "they run",
+        fmt::format("its CPU quota is {}, so whole-device rates are those of {} of {} threads while they run",
                     format_number(*quota), team_.size(), cpus.size()));
   }
   return report;

@@ -72,7 +72,9 @@ Row side_by_side_row(const SideBySide& sides, const std::string& name) {
     if (cell.value) cell.tone = ratio.within_noise ? Tone::kFaint : Tone::kStrong;
     if (cell.value && ratio.within_noise && *cell.value != 1) cell.text.insert(0, "~");
     const std::string remark = ratio_remark(ratio, name, *sides.devices.front(), *sides.devices[other]);
-    if (remark.empty()) continue;
+    // Beside several ratios, ~ and the cells themselves say as much in less room.
+    const bool is_evident = sides.ratios.size() > 1 && (!cell.value || ratio.finding.note.empty());
+    if (remark.empty() || is_evident) continue;
     remarks.push_back(sides.ratios.size() == 1 ? remark
                                                : fmt::format("{}: {}", static_cast<char>('A' + other), remark));
   }
@@ -156,15 +158,22 @@ Table flat_ratios(const document::Compare& compare, const std::vector<std::strin
   return table;
 }
 
+std::string headline_claim(const document::Ratio& ratio, std::string_view what) {
+  const double value = ratio.finding.estimate->value;
+  const bool is_close = std::max(value, 1 / value) < 1.1;
+  if ((ratio.within_noise && is_close) || format_number(value) == "1")
+    return fmt::format("{}the same {}", value == 1 ? "" : "about ", what);
+  // Wide intervals overlap even where the values are far apart.
+  return fmt::format("{} times the {}{}", format_number(value), what,
+                     ratio.within_noise ? " (not settled: the intervals overlap)" : "");
+}
+
 void summarise_pair(Page& page, const document::Ratios& ratios, const std::string& first, const std::string& second) {
   std::vector<std::string> claims;
   for (const auto& [name, words] : kHeadlines) {
     const auto found = ratios.find(name);
     if (found == ratios.end() || !found->second.finding.estimate || claims.size() == 3) continue;
-    const double ratio = found->second.finding.estimate->value;
-    claims.push_back(found->second.within_noise || format_number(ratio) == "1"
-                         ? fmt::format("{}the same {}", ratio == 1 ? "" : "about ", words)
-                         : fmt::format("{} times the {}", format_number(ratio), words));
+    claims.push_back(headline_claim(found->second, words));
   }
   if (!claims.empty()) page.summary.push_back(fmt::format("Against {}, {} has {}.", second, first, listed(claims)));
   const auto compared =
@@ -211,6 +220,11 @@ void add_ratios(Page& page, const document::Compare& compare, const ViewOptions&
     page.sections.push_back({"Ratios", {flat_ratios(compare, labels)}});
     return;
   }
+  // A long table would push the answer to a more particular question off the screen.
+  const bool other_question = compare.pairs.front().prediction || compare.pairs.front().explanation || compare.headroom;
+  const bool like_nodes = compare.fleet && compare.fleet->groups.size() == 1 &&
+                          compare.fleet->groups.front().can_be_judged() &&
+                          compare.fleet->groups.front().sources.size() == compare.devices.size();
   std::map<std::size_t, SideBySide> by_first;
   for (const document::DevicePair& pair : compare.pairs) {
     SideBySide& sides =
@@ -219,13 +233,11 @@ void add_ratios(Page& page, const document::Compare& compare, const ViewOptions&
     sides.devices.push_back(&compare.devices[pair.second]);
     sides.labels.push_back(labels[pair.second]);
     sides.ratios.push_back(&pair.ratios);
-    summarise_pair(page, pair.ratios, labels[pair.first], labels[pair.second]);
+    if (!like_nodes) summarise_pair(page, pair.ratios, labels[pair.first], labels[pair.second]);
   }
-  // A long table would push the answer to a more particular question off the screen.
-  const bool other_question = compare.pairs.front().prediction || compare.pairs.front().explanation || compare.headroom;
   for (const auto& [first, sides] : by_first) {
-    add_side_by_side(page, sides,
-                     options.medium != Medium::kTerminal || !other_question || sides.ratios.front()->size() <= 20);
+    const bool leads = !like_nodes && (!other_question || sides.ratios.front()->size() <= 20);
+    add_side_by_side(page, sides, leads || options.medium != Medium::kTerminal);
   }
   add_provenance(page, compare.devices, labels);
   if (!compare.left_out.empty()) {
