@@ -89,21 +89,18 @@ std::vector<Call> calls_in(std::string_view code) {
 std::vector<Subscript> subscripts_in(std::string_view code) {
   std::vector<Subscript> subscripts;
   std::vector<std::size_t> open;
-  int depth = 0;
-  char last = ' ';
-  bool in_function = false;
+  const std::vector<std::string_view> globals = global_statements(code);
+  auto next_global = globals.begin();
   for (std::size_t i = 0; i < code.size(); ++i) {
-    const char c = code[i];
-    if (c == '{' && depth++ == 0) in_function = last == ')';
-    if (c == '}' && --depth == 0) in_function = false;
-    if (c == '[' && in_function) {
+    if (next_global != globals.end() && next_global->data() == &code[i]) {
+      i += (next_global++)->size() - 1;
+    } else if (code[i] == '[') {
       open.push_back(subscripts.size());
       subscripts.push_back(subscript_at(code, i));
-    } else if (c == ']' && !open.empty()) {
+    } else if (code[i] == ']' && !open.empty()) {
       subscripts[open.back()].close = i;
       open.pop_back();
     }
-    if (std::isspace(static_cast<unsigned char>(c)) == 0) last = c;
   }
   std::erase_if(subscripts, [](const Subscript& each) { return each.variable.empty() || each.close == 0; });
   return subscripts;
