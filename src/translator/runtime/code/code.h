@@ -152,6 +152,7 @@ struct Landing {
   Site miss;
   const Node* node;  // that follows, if it is known
   Table table;
+  bool follows_call;  // so it is where the CPU expects the return to go
   Landing* next_in_chain;
   Landing* next_of_trace;
 };

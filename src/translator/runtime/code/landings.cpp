@@ -145,11 +145,15 @@ Landing* find_landing(Table table, Address address) {
   return landing;
 }
 
-// What became hot first tends to stay hotter, so a newcomer goes last, unless it takes over an address.
+// What became hot first tends to stay hotter, so a newcomer goes last, unless it takes over an address. Only the
+// landing behind a call does that: a return to any other is mispredicted.
 void chain_landing(Landing& landing) {
   Landing* previous = nullptr;
   Landing* next = chains[landing.table].heads[landing.address % kTableEntries];
-  for (; next != nullptr && next->address != landing.address; next = next->next_in_chain) previous = next;
+  const auto yields = [&](const Landing& other) {
+    return other.address == landing.address && (landing.follows_call || !other.follows_call);
+  };
+  for (; next != nullptr && !yields(*next); next = next->next_in_chain) previous = next;
   connect(landing, &landing, next);
   connect(landing, previous, &landing);
 }

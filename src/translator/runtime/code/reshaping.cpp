@@ -145,7 +145,7 @@ void consider_reshaping(const Thread& thread) {
   flows.for_each_trace([&](const Trace& trace) {
     if (!trace.awake || !is_used(trace)) return;
     for (Landing* landing = trace.landings; landing != nullptr; landing = landing->next_of_trace) {
-      if (weight(*landing) < kWorthATrace / 8) continue;
+      if (weight(*landing) < kWorthATrace / 8 || find_landing(landing->table, landing->address) != landing) continue;
       const Landing& first = first_in_chain(*landing);
       if (first.address != landing->address && weight(*landing) > 2 * weight(first)) move_to_front(*landing);
     }

@@ -132,6 +132,7 @@ class TraceWriter {
     Landing& landing = write_landing(out_, trace_, kReturnTable, block.end());
     Node* continuation = next(node) != nullptr ? next(node) : node_for(trace_, block.end());
     landing.node = continuation;
+    landing.follows_call = true;
     write_landed(out_, kReturnTable, block.end(), continuation);
     if (next(node) == nullptr) go_to(block.end(), continuation);
   }
