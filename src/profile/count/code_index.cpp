@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "document/profile_row.h"
@@ -13,6 +14,7 @@ namespace sonde::profile {
 namespace {
 
 constexpr std::size_t kMostGeneratedRuns = 400'000;
+constexpr std::size_t kRunsPerBatch = 32;
 constexpr std::size_t kFewestExecutionsToMerge = 4'000'000;
 
 Module open_counted_module(const std::string& path, std::int64_t modified_ns, x86::CodeMode mode) {
@@ -25,15 +27,18 @@ Module open_counted_module(const std::string& path, std::int64_t modified_ns, x8
   return Module::from_file(path);
 }
 
-// A JIT puts many versions at one address, so the code is part of it.
-std::uint32_t hash_of_block(ModuleId module, std::uint64_t offset, std::string_view code) {
-  return (std::hash<std::string_view>()(code) + (offset ^ std::uint64_t{module} << 40)) * 0x9E3779B97F4A7C15 >> 32;
-}
-
 // What the kernel calls shared memory, and files that only ever existed in memory.
 bool names_memory(std::string_view path) { return path.starts_with("/memfd:") || path.starts_with("/dev/zero"); }
 
 }  // namespace
+
+// A JIT puts many versions at one address, so the code is part of the hash.
+CodeIndex::PlacedRun::PlacedRun(ModuleId home, std::uint64_t place, const CountedRun& counted)
+    : module(home),
+      hash((std::hash<std::string_view>()(counted.code) + (place ^ std::uint64_t{home} << 40)) * 0x9E3779B97F4A7C15 >>
+           32),
+      offset(place),
+      run(counted) {}
 
 ModuleId CodeIndex::module(const CodeLog& log, translator::Slot slot) {
   const translator::FileId file = log.module(slot).file;
@@ -53,13 +58,20 @@ ModuleId CodeIndex::generated_module(pid_t pid) {
 void CodeIndex::add_runs(TaskId task, const CodeLog& log, std::span<const CountedRun> runs) {
   // A module, and what turns an address into an offset in it.
   std::map<translator::Slot, std::pair<ModuleId, std::uint64_t>> modules = {{0, {kNone, 0}}};
+  auto entry = modules.begin();
+  std::vector<PlacedRun> batch;
+  batch.reserve(kRunsPerBatch);
+  make_room(std::ranges::count_if(
+      runs, [](const CountedRun& run) { return run.module != 0 && (run.known == nullptr || *run.known == kNone); }));
   for (const CountedRun& run : runs) {
     if (run.known != nullptr && *run.known != kNone && profile_.blocks[*run.known].code.size() == run.code.size()) {
       add_executions(task, *run.known, run.count);
       continue;
     }
-    const auto [entry, is_new] = modules.try_emplace(run.module);
-    if (is_new) entry->second = {module(log, run.module), log.module(run.module).bias};
+    if (entry->first != run.module) entry = modules.find(run.module);
+    if (entry == modules.end()) {
+      entry = modules.try_emplace(run.module, module(log, run.module), log.module(run.module).bias).first;
+    }
     const auto [id, bias] = entry->second;
     if (id == kNone) {
       const ModuleId generated = generated_module(profile_.tasks[task].pid);
@@ -67,43 +79,60 @@ void CodeIndex::add_runs(TaskId task, const CodeLog& log, std::span<const Counte
       if (generated_.size() >= kMostGeneratedRuns) fold_generated_code();
       continue;
     }
-    const BlockId found = block(id, run.address - bias, run.code, log.mode(), run.steps);
-    if (run.known != nullptr) *run.known = found;
-    add_executions(task, found, run.count);
+    batch.emplace_back(id, run.address - bias, run);
+    if (batch.size() < kRunsPerBatch) continue;
+    add_placed_runs(task, batch, log.mode());
+    batch.clear();
+  }
+  add_placed_runs(task, batch, log.mode());
+}
+
+void CodeIndex::add_placed_runs(TaskId task, std::span<const PlacedRun> runs, x86::CodeMode mode) {
+  // Each bucket misses the cache, so a batch waits for them together.
+  for (const PlacedRun& placed : runs) __builtin_prefetch(&buckets_[placed.hash & (buckets_.size() - 1)]);
+  for (const PlacedRun& placed : runs) {
+    const BlockId found = block(placed, mode);
+    if (placed.run.known != nullptr) *placed.run.known = found;
+    add_executions(task, found, placed.run.count);
   }
 }
 
 void CodeIndex::finish() {
   for (const auto& [code, task, count] : std::exchange(generated_, {})) {
-    add_executions(task, block(code.module, code.offset, code.code, code.mode, code.counts_steps), count);
+    add_executions(task, block({code.module, code.offset, {.code = code.code, .steps = code.counts_steps}}, code.mode),
+                   count);
   }
   if (folded_runs_ == 0) return;
   profile_.warnings.push_back(fmt::format("The {} blocks of generated code that ran least are summed as {}.",
                                           folded_runs_, document::kSmallFunctions));
 }
 
-BlockId CodeIndex::block(ModuleId module, std::uint64_t offset, std::string_view code, x86::CodeMode mode, bool steps) {
-  if (2 * profile_.blocks.size() >= buckets_.size()) grow_buckets();
-  const std::uint32_t hash = hash_of_block(module, offset, code);
+BlockId CodeIndex::block(const PlacedRun& placed, x86::CodeMode mode) {
+  const auto& [module, hash, offset, run] = placed;
+  make_room(1);
   for (std::size_t index = hash;; ++index) {
     Bucket& bucket = buckets_[index & (buckets_.size() - 1)];
     if (bucket.block == kNone) {
       latest_.push_back(kNone);
-      bucket = {hash, profile_.add(Block{module, offset, std::string(code), mode, steps})};
+      bucket = {hash, profile_.add(Block{module, offset, std::string(run.code), mode, run.steps})};
       return bucket.block;
     }
     if (bucket.hash != hash) continue;
     const Block& known = profile_.blocks[bucket.block];
-    if (known.offset == offset && known.module == module && known.code == code && known.mode == mode &&
-        known.counts_steps == steps) {
+    if (known.offset == offset && known.module == module && known.code == run.code && known.mode == mode &&
+        known.counts_steps == run.steps) {
       return bucket.block;
     }
   }
 }
 
-void CodeIndex::grow_buckets() {
-  const std::size_t size = std::max<std::size_t>(1 << 13, 4 * buckets_.size());
-  profile_.blocks.reserve(size / 2);
+void CodeIndex::make_room(std::size_t blocks) {
+  const std::size_t needed = 2 * (profile_.blocks.size() + blocks);
+  if (needed < buckets_.size()) return;
+  const std::size_t size = std::max<std::size_t>(1 << 13, std::bit_ceil(needed + 1));
+  // Address space is free until it is touched, and growing by copies is not.
+  if (profile_.blocks.capacity() < size / 2) profile_.blocks.reserve(2 * size);
+  profile_.executions.reserve(profile_.blocks.capacity());
   for (const Bucket& bucket : std::exchange(buckets_, std::vector<Bucket>(size))) {
     if (bucket.block == kNone) continue;
     std::size_t index = bucket.hash;
@@ -156,7 +185,9 @@ void CodeIndex::fold_generated_code() {
       if (instruction.kind != x86::InstructionClass::kUnknown) {
         std::fill(form.begin() + instruction.form_length, form.end(), '\0');
       }
-      add_executions(task, block(folded.module, Block::kNowhere, form, folded.mode, folded.counts_steps), count);
+      add_executions(task,
+                     block({folded.module, Block::kNowhere, {.code = form, .steps = folded.counts_steps}}, folded.mode),
+                     count);
     }
   }
   folded_runs_ += generated_.end() - kept;

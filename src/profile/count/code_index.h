@@ -26,6 +26,14 @@ class CodeIndex {
     std::uint32_t hash = 0;
     BlockId block = kNone;
   };
+  struct PlacedRun {
+    PlacedRun(ModuleId home, std::uint64_t place, const CountedRun& counted);
+
+    ModuleId module;
+    std::uint32_t hash;
+    std::uint64_t offset;
+    CountedRun run;
+  };
   // A compiler can generate code without end, so only the blocks that ran most keep their place.
   struct GeneratedRun {
     Block block;
@@ -34,8 +42,9 @@ class CodeIndex {
   };
 
   ModuleId generated_module(pid_t pid);
-  BlockId block(ModuleId module, std::uint64_t offset, std::string_view code, x86::CodeMode mode, bool steps);
-  void grow_buckets();
+  void add_placed_runs(TaskId task, std::span<const PlacedRun> runs, x86::CodeMode mode);
+  BlockId block(const PlacedRun& placed, x86::CodeMode mode);
+  void make_room(std::size_t blocks);
   void add_executions(TaskId task, BlockId block, std::uint64_t count);
   void merge_executions();
   void fold_generated_code();

@@ -72,7 +72,8 @@ std::vector<Symbol> bounds_from_eh_frame(const ElfFile& file) {
     }
     bounds.push_back({*start, *start + *size});
   }
-  std::ranges::sort(bounds, {}, &Symbol::start);
+  // They are nearly in order, which is the worst case of a quicksort.
+  std::ranges::stable_sort(bounds, {}, &Symbol::start);
   return bounds;
 }
 

@@ -7,6 +7,8 @@
 namespace sonde::profile {
 namespace {
 
+constexpr std::size_t kMostSymbolsExpected = 1 << 20;
+
 // Of a function's aliases, users know the plainest: malloc, not __GI___libc_malloc.
 int preference_of(const GElf_Sym& symbol, std::string_view name) {
   const int underscores = static_cast<int>(std::min<std::size_t>(name.find_first_not_of('_'), 4));
@@ -42,6 +44,7 @@ void SymbolTable::read_symbols(const ElfFile& source) {
   const ElfFile::Section* full = source.section(".symtab");
   const ElfFile::Section* table = full != nullptr ? full : source.section(".dynsym");
   if (table == nullptr) return;
+  functions_.reserve(std::min<std::size_t>(table->header.sh_size / sizeof(Elf32_Sym), kMostSymbolsExpected));
   source.each_symbol(*table, [&](const GElf_Sym& symbol, std::string_view name, const GElf_Shdr& home) {
     const int type = GELF_ST_TYPE(symbol.st_info);
     if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || (home.sh_flags & SHF_EXECINSTR) == 0)
@@ -58,9 +61,9 @@ void SymbolTable::read_symbols(const ElfFile& source) {
 }
 
 const Symbol* SymbolTable::function_at(std::uint64_t address) {
-  if (const Symbol* function = named_function_at(address)) return function;
+  if (const Symbol* function = symbol_at(functions_, address, function_hint_)) return function;
   if (!bounds_) bounds_ = bounds_from_eh_frame(file_);
-  const Symbol* bounds = symbol_at(*bounds_, address);
+  const Symbol* bounds = symbol_at(*bounds_, address, bounds_hint_);
   const Symbol* label = symbol_at(labels_, bounds != nullptr ? bounds->start : address);
   const bool label_fits = label != nullptr && (bounds == nullptr || label->start == bounds->start);
   return label_fits ? label : bounds;

@@ -34,6 +34,8 @@ class SymbolTable {
   std::vector<Symbol> labels_;  // symbols without a size, each of which reaches to the next
   std::set<std::uint64_t> resolvers_;
   std::optional<std::vector<Symbol>> bounds_;
+  std::size_t function_hint_ = 0;
+  std::size_t bounds_hint_ = 0;
 };
 
 }  // namespace sonde::profile
