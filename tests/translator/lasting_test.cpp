@@ -64,7 +64,8 @@ TEST(Lasting64, ALargeLibraryLiesLowAndLeavesRoomThere) {
 }
 
 TEST(Lasting64, StaticArraysMayFillTheLowAddresses) {
-  EXPECT_EQ(expect_as_native({counted_program("large")}).status, 7);
+  EXPECT_EQ(expect_as_native({counted_program("large_0x200000")}).status, 7);
+  EXPECT_EQ(expect_as_native({counted_program("large_0x400000")}).status, 7);
 }
 
 TEST_P(Lasting, AProgramsFileIsBusyForAsLongAsItRuns) {

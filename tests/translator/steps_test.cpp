@@ -123,6 +123,7 @@ TEST_P(Steps, OfMaskRegistersAgreeWithSingleStepping) { expect_what_stepping_fin
 TEST_P(Steps, OfSignMasksAgreeWithSingleStepping) { expect_what_stepping_finds("sign_masks"); }
 TEST_P(Steps, AreEachLaneOnceWhereAGatherFaults) { expect_what_it_prints("halted_gathers"); }
 TEST_P(Steps, AreTheRepetitionsOfARep) { expect_what_it_prints("repetitions"); }
+TEST_P(Steps, FollowTheShapesOfTiles) { expect_what_it_prints("tiles"); }
 
 // The runtime counts lanes by the table, and the report weighs them by the instruction. The two must agree.
 TEST(MaskedForms, GiveTheLanesOfEveryWidthAndOperand) {

@@ -40,14 +40,25 @@ class IndexedSums {
   std::vector<std::size_t> used_;
 };
 
+// The steps in the work of an instruction on full AMX tiles, as the translator counts them. Zero for any other.
+unsigned full_tile_steps(const x86::Decoded& instruction) {
+  constexpr unsigned kBytes = 16 * 64;
+  constexpr unsigned kProducts = 16 * 16 * 16;
+  if (instruction.kind != x86::InstructionClass::kMatrix) return 0;
+  if (instruction.flops != 0) return kProducts;
+  return instruction.bytes_loaded == kBytes || instruction.bytes_stored == kBytes ? kBytes : 0;
+}
+
 // `times` is of the whole instruction, or else of its steps. Each kind brings the work that the other does not.
 void add_work(const x86::Decoded& instruction, std::uint64_t times, bool of_steps, document::ExactCounts& counts) {
-  const unsigned steps = of_steps ? std::max<unsigned>(instruction.steps, 1) : 1;
-  if (of_steps == (instruction.steps != 0)) {
+  const unsigned tile_steps = full_tile_steps(instruction);
+  const unsigned all_steps = instruction.steps + tile_steps;
+  const unsigned steps = of_steps ? std::max(all_steps, 1U) : 1;
+  if (of_steps == (all_steps != 0)) {
     counts.flops += times * (instruction.flops / steps);
     counts.flops_by_precision[instruction.precision] += times * (instruction.flops / steps);
   }
-  if (of_steps == instruction.bytes_by_step) {
+  if (of_steps == (instruction.bytes_by_step || tile_steps != 0)) {
     counts.bytes_loaded += times * (instruction.bytes_loaded / steps);
     counts.bytes_stored += times * (instruction.bytes_stored / steps);
   }
@@ -74,6 +85,15 @@ struct CountedFunction {
 double bytes_run(const Profile& profile, const Executions& executions) {
   const Block& block = profile.blocks[executions.block];
   return block.counts_steps ? 0 : static_cast<double>(executions.count) * static_cast<double>(block.code.size());
+}
+
+// Sorted by function, executions visit the blocks in no order. A block leads to its code, so it is fetched earlier.
+void prefetch_code(const Profile& profile, const Executions& current) {
+  constexpr std::size_t kAhead = 4;
+  const std::size_t index = &current - profile.executions.data();
+  if (index + 2 * kAhead >= profile.executions.size()) return;
+  __builtin_prefetch(&profile.blocks[profile.executions[index + 2 * kAhead].block].code);
+  __builtin_prefetch(profile.blocks[profile.executions[index + kAhead].block].code.data());
 }
 
 void fold_small_rows(std::vector<CountedFunction>& groups, const Profile& profile, Naming& naming,
@@ -214,6 +234,7 @@ void add_counts(Profile& profile, Detail detail, FrameNamer& namer, document::Pr
     std::uint64_t without_line = 0;
     for (; group != groups.end() && group->task == first.task && group->function == first.function; ++group) {
       for (const Executions& executions : group->executions) {
+        prefetch_code(profile, executions);
         const document::FrameId* frame = is_sum ? nullptr : lines.frames_of(executions.block);
         const Block& block = profile.blocks[executions.block];
         if (block.counts_steps) add_work(decoder.decode(block.code, block.mode), executions.count, true, counts);

@@ -50,8 +50,10 @@ target_compile_options(counted_steps PRIVATE -mno-red-zone)
 # Some linkers add the note that this program is to lack.
 target_link_options(counted_flow_32 PRIVATE -fuse-ld=bfd)
 
-counted_program(large large.c LINK -no-pie -fuse-ld=bfd)
-target_compile_options(counted_large PRIVATE -mcmodel=large -fno-pie -DMEGABYTES=2100)
+foreach(address 0x200000 0x400000)
+  counted_program(large_${address} large.c LINK -no-pie -fuse-ld=bfd -Wl,-Ttext-segment=${address})
+  target_compile_options(counted_large_${address} PRIVATE -mcmodel=large -fno-pie -DMEGABYTES=2100)
+endforeach()
 add_library(counted_large_library MODULE large.c)
 target_compile_definitions(counted_large_library PRIVATE MEGABYTES=400)
 add_dependencies(translator_programs counted_large_library)

@@ -3,7 +3,9 @@
 #include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #include "cases.h"
 
@@ -164,4 +166,41 @@ static void halted_gathers(void) {
   if (__builtin_cpu_supports("avx512vl")) HALTED(halted_scatter, 32, 1)
 }
 
-CASES(CASE(halted_gathers), CASE(mask_registers), CASE(sign_masks), CASE(repetitions))
+#ifdef __x86_64__
+FUNCTION(tile_loads, "mov eax, 64; tileloadd tmm1, [" DATA " + rax]; tileloaddt1 tmm6, [" DATA " + rax]")
+FUNCTION(tile_product, "tdpbf16ps tmm3, tmm1, tmm6")
+FUNCTION(tile_store, "mov eax, 64; tilestored [" DATA " + rax], tmm3")
+
+// The same code multiplies matrices of m by k and k by n pairs of numbers, in ever other shapes.
+static void tiles(void) {
+  enum { kRequestPermission = 0x1023, kTileData = 18 };
+  extern void tile_loads(const void*, void*), tile_product(void), tile_store(const void*, void*);
+  if (syscall(SYS_arch_prctl, kRequestPermission, kTileData) != 0) return;
+  map_forgiving_buffer();
+  long flops = 0, loaded = 0, stored = 0;
+  for (int call = 0; call < kCalls; ++call) {
+    const int m = 16 - call % 16, n = 16 - call % 13, k = 16 - call % 11;
+    const struct {
+      uint8_t palette[16];
+      uint16_t row_bytes[16];
+      uint8_t rows[16];
+    } shapes = {{1}, {[1] = 4 * k, [3] = 4 * n, [6] = 4 * n}, {[1] = m, [3] = m, [6] = k}};
+    __asm__ volatile("ldtilecfg %0" : : "m"(shapes));
+    // Some of the rows fault.
+    mprotect(buffer + 4096, 4096, PROT_NONE);
+    tile_loads(NULL, buffer + 4096 - 512);
+    tile_product();
+    tile_store(NULL, buffer);
+    flops += 2 * m * n * 2 * k;
+    loaded += 4 * (m * k + k * n);
+    stored += 4 * m * n;
+  }
+  printf("tile_loads 0 %ld 0\n", loaded + 8 * kCalls);
+  printf("tile_product %ld %d 0\n", flops, 8 * kCalls);
+  printf("tile_store 0 %d %ld\n", 8 * kCalls, stored);
+}
+#else
+static void tiles(void) {}
+#endif
+
+CASES(CASE(tiles), CASE(halted_gathers), CASE(mask_registers), CASE(sign_masks), CASE(repetitions))

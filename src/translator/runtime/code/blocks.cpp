@@ -1,6 +1,7 @@
 #include "translator/runtime/code/blocks.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "translator/runtime/code/invalidation.h"
 #include "translator/runtime/code/landings.h"
@@ -16,7 +17,6 @@
 namespace sonde::translator {
 namespace {
 
-constexpr std::size_t kBlockBuckets = 1 << 18;
 constexpr std::size_t kBlocksOfALargeProgram = 12'000;
 // The decoder and Assembler::copy read a little past an instruction.
 constexpr std::size_t kSlackBytes = 32;
@@ -24,15 +24,9 @@ constexpr std::size_t kMaxSteppedInstructions = 12;
 static_assert(kMaxBlockBytes * kMaxGrowth + kMaxSteppedInstructions * kMaxStepCountingBytes + 256 <=
               kMaxBlockCodeBytes);
 
-INHERITED constinit std::atomic<Block*>* block_buckets = nullptr;
 constinit std::size_t blocks_built = 0;
 INHERITED constinit const Byte* fell_through_stub = nullptr;
 INHERITED constinit const Byte* branched_stub = nullptr;
-
-// Neighbours in the program are neighbours in the table.
-std::atomic<Block*>& block_bucket(Address address) {
-  return block_buckets[((address >> 3) + (address >> 21) * 40503) % kBlockBuckets];
-}
 
 // The program's code, as far as one block may reach.
 struct Window {
@@ -83,6 +77,7 @@ void measure(Block& block, Window& window, Obstacle& obstacle) {
     block.size = end;
     block.ending = instruction.flow;
     block.target = block.end() + instruction.displacement;
+    block.condition = instruction.opcode & 15;
     if (instruction.flow > Flow::kBarrier) return;
     block.body_size = end;
     block.needs_rewriting |= instruction.rip_relative || instruction.loads_own_segment;
@@ -92,7 +87,6 @@ void measure(Block& block, Window& window, Obstacle& obstacle) {
 
 void write_lone_ending(Assembler& out, const Block& block) {
   if (block.ending == Flow::kNext || block.ending == Flow::kBarrier) return void(out.jump(fell_through_stub));
-  const Instruction ending = ending_of(block);
   switch (block.ending) {
     case Flow::kCall:
       out.push_constant(block.end());
@@ -101,7 +95,7 @@ void write_lone_ending(Assembler& out, const Block& block) {
       out.jump(branched_stub);
       return;
     case Flow::kBranch:
-      out.jump_if(ending.opcode & 15, branched_stub);
+      out.jump_if(block.condition, branched_stub);
       break;
     case Flow::kCounterBranch:
     case Flow::kTransaction:
@@ -114,7 +108,7 @@ void write_lone_ending(Assembler& out, const Block& block) {
       return write_missed_branch(out, table);
     }
     case Flow::kReturn:
-      load_return_address(out, ending.displacement);
+      load_return_address(out, block.extra_bytes_dropped());
       return write_missed_branch(out, kReturnTable);
     default:
       break;
@@ -122,40 +116,16 @@ void write_lone_ending(Assembler& out, const Block& block) {
   out.jump(fell_through_stub);
 }
 
-// Returns whether it replaces another.
-bool index_block(Block& block) {
-  bool replaces = false;
-  std::atomic<Block*>& bucket = block_bucket(block.start);
-  for (std::atomic<Block*>* link = &bucket; Block* old = *link; link = &old->next_in_bucket) {
-    if (old->start != block.start) continue;
-    *link = old->next_in_bucket.load();
-    retire_block(*old);
-    replaces = true;
-    break;
-  }
-  block.next_in_page = block.page->blocks;
-  block.page->blocks = &block;
-  block.next_in_bucket.store(bucket, std::memory_order_relaxed);
-  bucket.store(&block, std::memory_order_release);
-  return replaces;
-}
-
 }  // namespace
 
 void prepare_blocks() {
-  block_buckets = create_zeroed<std::atomic<Block*>>(kBlockBuckets);
+  prepare_block_index();
   Assembler out(space.blocks.reserve(kMaxBlockCodeBytes));
   fell_through_stub = out.here();
   out.leave(kFellThrough);
   branched_stub = out.here();
   out.leave(kBranched);
   space.blocks.commit(out.here());
-}
-
-Block* find_block(Address address) {
-  Block* block = block_bucket(address);
-  while (block != nullptr && block->start != address) block = block->next_in_bucket;
-  return block;
 }
 
 Block* build_block(Address address, Obstacle& obstacle) {
@@ -172,7 +142,9 @@ Block* build_block(Address address, Obstacle& obstacle) {
   measure(*block, window, obstacle);
   if (block->size == 0) return nullptr;
   if (++blocks_built == kBlocksOfALargeProgram) use_huge_pages();
-  block->bytes = static_cast<Byte*>(std::memcpy(space.heap.take(block->size), window.bytes, block->size));
+  Byte* bytes = space.heap.take(block->size);
+  Assembler(bytes).copy(window.bytes, block->size);
+  block->bytes = bytes;
   block->ends_at_stores = window.writable;
   block->slot = log_block(slot_of(page->module), address, {block->bytes, block->size});
   for (const auto [from, to] : std::span(window.stepped).first(window.stepped_count)) {
@@ -186,7 +158,10 @@ Block* build_block(Address address, Obstacle& obstacle) {
   write_lone_ending(out, *block);
   space.blocks.commit(out.here());
   block->trusted.store(lies_in_stable_pages(*block), std::memory_order_relaxed);
-  note_new_block(index_block(*block) || page->module == nullptr);
+  block->next_in_page = std::exchange(page->blocks, block);
+  Block* replaced = index_block(*block);
+  if (replaced != nullptr) retire_block(*replaced);
+  note_new_block(replaced != nullptr || page->module == nullptr);
   return block;
 }
 

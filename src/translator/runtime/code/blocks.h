@@ -2,9 +2,10 @@
 
 #include <optional>
 
+#include "translator/runtime/code/block_index.h"
 #include "translator/runtime/code/code.h"
 
-// The block builder, and the index of blocks by address.
+// The block builder.
 namespace sonde::translator {
 
 inline constexpr std::size_t kMaxBlockBytes = 256;
@@ -12,9 +13,6 @@ inline constexpr std::size_t kMaxBlockBytes = 256;
 inline constexpr std::size_t kMaxBlockCodeBytes = 4096;
 
 void prepare_blocks();
-
-// Needs no lock. The block may be out of date.
-Block* find_block(Address address);
 
 // Why there is no block at an address.
 struct Obstacle {

@@ -51,7 +51,7 @@ struct Remainder {
 struct alignas(64) Block {
   Address start;
   std::atomic<Node*> entry;                      // its copy in a trace that is awake
-  std::array<std::atomic<Block*>, 2> followers;  // a cache, by whether the branch was taken
+  std::array<std::atomic<Block*>, 2> followers;  // a cache, by whether the branch or call was taken
   const Byte* code;
   Address target;  // of a direct branch
   Slot slot;
@@ -65,7 +65,6 @@ struct alignas(64) Block {
   bool watched;               // a watched function begins with it, so it always runs by itself
   FlagUse flags;              // the first use that it makes of them
 
-  std::atomic<Block*> next_in_bucket;
   Block* next_in_page;
   Page* page;
   Page* second_page;  // if the last instruction crosses into one
@@ -73,6 +72,7 @@ struct alignas(64) Block {
   const Byte* bytes;
   const Module* module;
   Counter first_steps;  // of its instructions whose steps are counted, which have one each; zero if there are none
+  Byte condition;       // of a branch
   bool retired;
   bool busy;             // the counters have shown that it runs very often
   bool ends_at_stores;   // so that it cannot rewrite itself while it runs
@@ -80,6 +80,7 @@ struct alignas(64) Block {
 
   Address end() const { return start + size; }
   Address ending_address() const { return start + body_size; }
+  int extra_bytes_dropped() const { return static_cast<int>(target - end()); }  // by a return
   bool calls() const { return ending == Flow::kCall || ending == Flow::kIndirectCall; }
 };
 static_assert(sizeof(Block) <= 128);

@@ -56,6 +56,10 @@ inline void run(Thread& thread, Block& block, const Arrival& arrival) {
   } else if (node != nullptr ? arrival.exit != nullptr || arrival.indirect : is_hot()) {
     node = connect_to_trace(block, arrival);
   }
+  // Only so that it is in the cache when the call returns.
+  if (block.calls() && block.followers[0] == nullptr) {
+    block.followers[0].store(find_block(block.end()), std::memory_order_release);
+  }
   for (const auto& follower : block.followers) __builtin_prefetch(follower.load(std::memory_order_relaxed));
   thread.block = &block;
   thread.bank->code = node != nullptr ? node->code : block.code;

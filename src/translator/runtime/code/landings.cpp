@@ -73,7 +73,9 @@ void connect(const Landing& member, Landing* previous, Landing* next) {
 
 void prepare_landings() {
   Assembler out(space.blocks.reserve(kPageBytes));
-  for (const Table table : {kJumpTable, kRaxTable, kCallTable, kReturnTable}) {
+  for (const Table table : {kJumpTable, kCallTable, kReturnTable, kRaxTable}) {
+    // The last only saves time.
+    if (space.tables.start() + space.tables.used() == space.tables.end()) break;
     auto* entries = reinterpret_cast<const Byte**>(space.tables.take(kTableEntries * sizeof(Address)));
     const Byte* chained_miss = out.here();
     write_undoing(out, table);
@@ -93,7 +95,7 @@ Table load_indirect_target(Assembler& out, const Block& block) {
   const Instruction branch = ending_of(block);
   const Byte* code = block.bytes + block.body_size;
   out.park(kRcx);
-  if (code[branch.modrm_at] == 0xE0 && (branch.rex & 1) == 0) return kRaxTable;
+  if (code[branch.modrm_at] == 0xE0 && (branch.rex & 1) == 0 && chains[kRaxTable].entries != nullptr) return kRaxTable;
   load_branch_target(out, branch, code, block.ending_address());
   out.store_to_bank(BANK_PC, kRcx);
   return block.calls() ? kCallTable : kJumpTable;

@@ -11,7 +11,6 @@
 #include "translator/runtime/code/landings.h"
 #include "translator/runtime/code/links.h"
 #include "translator/runtime/code/modules.h"
-#include "translator/runtime/code/reshaping.h"
 #include "translator/runtime/code/snapshots.h"
 #include "translator/runtime/code/traces.h"
 #include "translator/runtime/support/chunks.h"
@@ -93,7 +92,6 @@ void prepare_translations() {
   prepare_landings();
   prepare_blocks();
   prepare_traces();
-  prepare_reshaping();
 }
 
 void note_new_block(bool transient) {
@@ -105,7 +103,8 @@ void check_room() {
   if (checks_to_skip > 0) return void(--checks_to_skip);
   const auto [lasting, transient] = blocks_by_transience;
   const bool has_room = space.traces.has_room() && space.blocks.has_room() && space.literals.has_room() &&
-                        space.nodes.has_room() && space.block_records.has_room() && space.heap.has_room();
+                        space.nodes.has_room() && space.edges.has_room() && space.block_records.has_room() &&
+                        space.heap.has_room();
   if (transient > std::max(kMostTransientBlocks, lasting) || !has_room || !log_has_room()) reclaiming_wanted = true;
 }
 

@@ -1,6 +1,7 @@
 #include "translator/runtime/code/reshaping.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "translator/runtime/code/landings.h"
 #include "translator/runtime/code/links.h"
@@ -19,51 +20,58 @@ constexpr unsigned kLongestWait = 4096;
 constexpr std::size_t kNodesPerReport = 1024;
 // A new trace costs about as much as so many needless jumps.
 constexpr std::int64_t kWorthATrace = 20'000;
+constexpr std::int64_t kFewestRunsToWeigh = kWorthATrace / 8;
 
+// These name nodes by their place in `written_nodes`, plus one, or have zero. A look reads them all, so they are small
+// and lie in a row.
 struct Edge {
-  Counter counter;
-  const Node* source;
-  const Node* presumed;
-  const Node* target;
-  const Edge* next;
+  Counter counter;  // zero for the way from `presumed` to its successor, which has none
+  std::uint32_t source;
+  std::uint32_t presumed;
+  std::uint32_t target;
 };
 
-INHERITED constinit const Edge* newest_edge = nullptr;
 constinit std::atomic<unsigned> reports = 0;
+
+std::uint32_t number_of(const Node* node) { return node != nullptr ? node - written_nodes().data() + 1 : 0; }
+
+void append_edge(const Edge& edge) { new (space.edges.take(sizeof edge)) Edge(edge); }
 
 // How often one thread has run each node, and left it by the side, but for the few runs that the dispatcher began.
 class Flows {
  public:
-  explicit Flows(const Thread& thread)
-      : nodes_(written_nodes()), flows_(pointer_to<Flow>(map_reserved(0, nodes_.size() * sizeof(Flow)))) {
+  explicit Flows(const Thread& thread) : nodes_(written_nodes()), flows_(pointer_to<Flow>(map_reserved(0, bytes()))) {
     if (flows_ == nullptr) return;
-    for (const Edge* edge = newest_edge; edge != nullptr; edge = edge->next) {
-      const std::int64_t count = thread.edge_counter(edge->counter);
+    // A node's edges are all younger than the way to its successor, and so are the ways that lead to it.
+    const std::span edges(pointer_to<Edge>(space.edges.start()), space.edges.used() / sizeof(Edge));
+    for (const Edge& edge : std::views::reverse(edges)) {
+      const std::int64_t count = edge.counter != 0 ? thread.edge_counter(edge.counter) : flows_[edge.presumed].runs;
       if (count == 0) continue;
-      of(*edge->target).runs += count;
-      if (edge->presumed != nullptr) of(*edge->presumed).runs -= count;
-      if (edge->source != nullptr) of(*edge->source).aside += count;
+      flows_[edge.target].runs += count;
+      if (edge.counter == 0) continue;
+      flows_[edge.presumed].runs -= count;
+      flows_[edge.source].aside += count;
     }
-    for_each_trace([&](const Trace& trace) {
-      for (const Node& node : std::span(trace.nodes, trace.size)) {
-        if (node.successor != nullptr && runs(node) != 0) of(*node.successor).runs += runs(node);
-      }
-    });
   }
   Flows(const Flows&) = delete;
   Flows& operator=(const Flows&) = delete;
   ~Flows() {
-    if (flows_ != nullptr) unmap_reserved(address_of(flows_), nodes_.size() * sizeof(Flow));
+    if (flows_ != nullptr) unmap_reserved(address_of(flows_), bytes());
   }
 
   explicit operator bool() const { return flows_ != nullptr; }
-  std::int64_t runs(const Node& node) const { return of(node).runs; }
-  std::int64_t aside(const Node& node) const { return of(node).aside; }
+  std::int64_t runs(const Node& node) const { return flows_[number_of(&node)].runs; }
+  std::int64_t aside(const Node& node) const { return flows_[number_of(&node)].aside; }
 
-  // The newest first, as counts flow.
+  // The newest first.
   template <class Visit>
-  void for_each_trace(const Visit& visit) const {
-    for (std::size_t end = nodes_.size(); end > 0; end -= nodes_[end - 1].trace->size) visit(*nodes_[end - 1].trace);
+  void for_each_busy_trace(const Visit& visit) const {
+    for (std::size_t number = nodes_.size(); number > 0; --number) {
+      if (flows_[number].runs < kFewestRunsToWeigh) continue;
+      Trace& trace = *nodes_[number - 1].trace;
+      if (trace.awake) visit(trace);
+      number = number_of(trace.nodes);
+    }
   }
 
  private:
@@ -72,7 +80,7 @@ class Flows {
     std::int64_t aside;
   };
 
-  Flow& of(const Node& node) const { return flows_[&node - nodes_.data()]; }
+  std::size_t bytes() const { return (nodes_.size() + 1) * sizeof(Flow); }
 
   std::span<const Node> nodes_;
   Flow* flows_;
@@ -97,7 +105,7 @@ void learn_outcomes(Block& block, const Flows& flows) {
 std::int64_t needless_jumps(const Trace& trace, const Flows& flows) {
   std::int64_t jumps = 0;
   for (const Node& node : std::span(trace.nodes, trace.size)) {
-    if (flows.runs(node) < kWorthATrace / 8) continue;
+    if (flows.runs(node) < kFewestRunsToWeigh) continue;
     Block& block = *node.block;
     block.busy = flows.runs(node) >= kWorthATrace || block.busy;
     if (!has_known_outcomes(node)) continue;
@@ -115,11 +123,13 @@ std::int64_t needless_jumps(const Trace& trace, const Flows& flows) {
 
 }  // namespace
 
-void prepare_reshaping() { newest_edge = nullptr; }
+void add_way_to_successor(const Node& node) {
+  append_edge({.presumed = number_of(&node), .target = number_of(node.successor)});
+}
 
 Counter add_edge(const Node* source, const Node* presumed, const Node& target) {
   const Counter counter = log_edge(presumed != nullptr ? presumed->slot : 0, target.slot);
-  newest_edge = create<Edge>(counter, source, presumed, &target, newest_edge);
+  append_edge({counter, number_of(source), number_of(presumed), number_of(&target)});
   return counter;
 }
 
@@ -130,22 +140,17 @@ void consider_reshaping(const Thread& thread) {
   const Locked locked;
   const Flows flows(thread);
   if (!flows) return;
-  flows.for_each_trace([&](Trace& trace) {
-    if (!trace.awake) return;
+  flows.for_each_busy_trace([&](Trace& trace) {
     trace.superseded = needless_jumps(trace, flows) > kWorthATrace;
     if (trace.superseded) put_trace_to_sleep(trace);
   });
   const auto weight = [&](const Landing& landing) {
     return landing.node != nullptr && landing.node->entries != 0 ? thread.edge_counter(landing.node->entries) : 0;
   };
-  const auto is_used = [&](const Trace& trace) {
-    return std::any_of(trace.nodes, trace.nodes + trace.size, [&](const Node& node) { return flows.runs(node) > 0; });
-  };
   // A return that finds another's landing first is mispredicted.
-  flows.for_each_trace([&](const Trace& trace) {
-    if (!trace.awake || !is_used(trace)) return;
+  flows.for_each_busy_trace([&](const Trace& trace) {
     for (Landing* landing = trace.landings; landing != nullptr; landing = landing->next_of_trace) {
-      if (weight(*landing) < kWorthATrace / 8 || find_landing(landing->table, landing->address) != landing) continue;
+      if (weight(*landing) < kFewestRunsToWeigh || find_landing(landing->table, landing->address) != landing) continue;
       const Landing& first = first_in_chain(*landing);
       if (first.address != landing->address && weight(*landing) > 2 * weight(first)) move_to_front(*landing);
     }

@@ -9,7 +9,8 @@ namespace sonde::translator {
 // Bridges report whenever they have been crossed so often. Their counters have 16 bits until the dispatcher carries.
 inline constexpr std::int64_t kCrossingsPerReport = 1 << 16;
 
-void prepare_reshaping();
+// Once the node has its slot.
+void add_way_to_successor(const Node& node);
 
 // Logs an edge and remembers it. `source` is the branch that it leaves, if it is one. Needs the lock.
 Counter add_edge(const Node* source, const Node* presumed, const Node& target);

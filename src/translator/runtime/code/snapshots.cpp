@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "translator/runtime/code/block_index.h"
 #include "translator/runtime/code/invalidation.h"
 #include "translator/runtime/code/reclaiming.h"
 #include "translator/runtime/code/trace_plan.h"
@@ -102,8 +103,7 @@ bool promise_files_and_distrust_the_rest() {
 }
 
 void heat_blocks() {
-  for (Block& block :
-       std::span(pointer_to<Block>(space.block_records.start()), space.block_records.used() / sizeof(Block))) {
+  for (Block& block : all_blocks()) {
     if (block.runs != 0 && block.runs < kHotRuns) block.runs = kHotRuns;
   }
   heated = true;

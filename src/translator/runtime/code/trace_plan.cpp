@@ -4,6 +4,7 @@
 
 #include "translator/runtime/code/blocks.h"
 #include "translator/runtime/code/invalidation.h"
+#include "translator/runtime/code/reshaping.h"
 #include "translator/runtime/support/ledger.h"
 #include "translator/runtime/support/space.h"
 
@@ -113,6 +114,7 @@ Trace& plan_trace(Block& head) {
     Node& node = trace.nodes[index];
     choose_successor(trace, node);
     node.slot = log_part(node.block->slot, 0, node.size, node.successor != nullptr ? node.successor->slot : 0);
+    if (node.successor != nullptr) add_way_to_successor(node);
   }
   return trace;
 }

@@ -95,7 +95,7 @@ class TraceWriter {
     const Block& block = *node.block;
     const Address likely = node.successor != nullptr ? node.successor->block->start : likely_target(node);
     const bool taken = likely == block.target;
-    const unsigned if_likely = (ending_of(block).opcode & 15) ^ (taken ? 0 : 1);
+    const unsigned if_likely = block.condition ^ (taken ? 0 : 1);
     Exit& unlikely = create_exit(taken ? block.end() : block.target, node.successor);
     unlikely.source = &node;
     if (node.successor != nullptr && next(node) == nullptr) {
@@ -138,7 +138,7 @@ class TraceWriter {
   }
 
   void write_return(Node& node) {
-    end_fault_window(node, load_return_address(out_, ending_of(*node.block).displacement));
+    end_fault_window(node, load_return_address(out_, node.block->extra_bytes_dropped()));
     write_table_return(out_);
   }
 

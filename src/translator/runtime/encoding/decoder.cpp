@@ -1,6 +1,7 @@
 #include "translator/runtime/encoding/decoder.h"
 
-#include <cstring>
+#include <array>
+#include <utility>
 
 namespace sonde::translator {
 namespace {
@@ -72,18 +73,18 @@ constexpr bool is_string_operation(unsigned opcode) {
 }
 
 template <class T>
-T load(const std::uint8_t* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
+constexpr T load(const std::uint8_t* bytes) {
+  std::uint32_t value = 0;
+  for (unsigned index = 0; index < sizeof(T); ++index) value |= std::uint32_t{bytes[index]} << 8 * index;
+  return static_cast<T>(value);
 }
 
 class Decoder {
  public:
-  Decoder(const std::uint8_t* code, bool long_mode)
+  constexpr Decoder(const std::uint8_t* code, bool long_mode)
       : code_(code), one_byte_operands_(long_mode ? kOneByteOperands : kOneByteOperands32), long_mode_(long_mode) {}
 
-  Instruction run() {
+  constexpr Instruction run() {
     read_prefixes();
     const char operands = read_opcode();
     read_operands(operands);
@@ -105,7 +106,7 @@ class Decoder {
   }
 
  private:
-  void read_prefixes() {
+  constexpr void read_prefixes() {
     for (; at_ < kMaxInstructionBytes; ++at_) {
       const std::uint8_t byte = code_[at_];
       if (one_byte_operands_[byte] != 'p' || byte == 0x0F || byte == 0x62 || between(byte, 0xC4, 0xC5)) return;
@@ -118,7 +119,7 @@ class Decoder {
     }
   }
 
-  char read_opcode() {
+  constexpr char read_opcode() {
     result_.opcode_at = at_;
     const std::uint8_t first = code_[at_++];
     const bool xop = first == 0x8F && (code_[at_] & 0x1F) >= 8;
@@ -135,7 +136,7 @@ class Decoder {
     return result_.map == 2 ? 'm' : 'B';
   }
 
-  char read_vector_opcode(std::uint8_t prefix) {
+  constexpr char read_vector_opcode(std::uint8_t prefix) {
     const std::uint8_t* payload = code_ + at_;
     const bool evex = prefix == 0x62;
     result_.vector_encoded = true;
@@ -149,6 +150,11 @@ class Decoder {
     if (prefix == 0xC4 && result_.map == 2 && (payload[1] & 3) == 1 && takes_sign_mask(result_.opcode)) {
       result_.steps = Steps::kSignMask;
     }
+    // Loads and stores of tiles, and their products of floating-point numbers.
+    if (prefix == 0xC4 && result_.map == 2 &&
+        (result_.opcode == 0x4B || result_.opcode == 0x5C || result_.opcode == 0x6C)) {
+      result_.steps = Steps::kTileShapes;
+    }
     if (prefix == 0x8F) return result_.map > 10 ? 'x' : "BmD"[result_.map - 8];
     if (result_.map == 1 && result_.opcode == 0x77) return '.';
     if (result_.map == 1)
@@ -157,7 +163,7 @@ class Decoder {
     return result_.map == 3 ? 'B' : 'x';
   }
 
-  void read_modrm() {
+  constexpr void read_modrm() {
     result_.modrm_at = at_;
     const std::uint8_t modrm = code_[at_++];
     const unsigned mode = modrm >> 6;
@@ -174,13 +180,13 @@ class Decoder {
     at_ += mode == 1 ? 1 : mode == 2 || base == 5 ? 4 : 0;
   }
 
-  void read_operands(char operands) {
+  constexpr void read_operands(char operands) {
     if (operands == 'm' || operands == 'g' || between(operands, 'A', 'Z')) read_modrm();
     immediate_at_ = at_;
     at_ += immediate_bytes(operands);
   }
 
-  unsigned immediate_bytes(char operands) const {
+  constexpr unsigned immediate_bytes(char operands) const {
     const bool wide = (result_.rex & 8) != 0;
     const unsigned sized = result_.short_operand && !wide ? 2 : 4;
     switch (operands) {
@@ -213,7 +219,7 @@ class Decoder {
     }
   }
 
-  void classify_one_byte_data() {
+  constexpr void classify_one_byte_data() {
     const unsigned opcode = result_.opcode;
     if (repeat_ != 0 && is_string_operation(opcode)) result_.steps = Steps::kRepeats;
     if (opcode < 0x40 && (opcode & 7) >= 6) {
@@ -246,19 +252,19 @@ class Decoder {
     }
   }
 
-  void classify_one_byte_flow() {
+  constexpr void classify_one_byte_flow() {
     const unsigned opcode = result_.opcode;
-    if (between(opcode, 0x70, 0x7F)) return branch<std::int8_t>(Flow::kBranch);
-    if (between(opcode, 0xE0, 0xE3)) return branch<std::int8_t>(Flow::kCounterBranch);
+    if (between(opcode, 0x70, 0x7F)) return branch(Flow::kBranch, load<std::int8_t>(code_ + immediate_at_));
+    if (between(opcode, 0xE0, 0xE3)) return branch(Flow::kCounterBranch, load<std::int8_t>(code_ + immediate_at_));
     switch (opcode) {
       case 0xE8:
-        return branch<std::int32_t>(Flow::kCall);
+        return branch(Flow::kCall, load<std::int32_t>(code_ + immediate_at_));
       case 0xE9:
-        return branch<std::int32_t>(Flow::kJump);
+        return branch(Flow::kJump, load<std::int32_t>(code_ + immediate_at_));
       case 0xEB:
-        return branch<std::int8_t>(Flow::kJump);
+        return branch(Flow::kJump, load<std::int8_t>(code_ + immediate_at_));
       case 0xC2:
-        return branch<std::uint16_t>(Flow::kReturn);
+        return branch(Flow::kReturn, load<std::uint16_t>(code_ + immediate_at_));
       case 0xC3:
         return end(Flow::kReturn);
       case 0x9A:
@@ -280,7 +286,8 @@ class Decoder {
         result_.loads_own_segment = group_ == (long_mode_ ? 5 : 4);
         return;
       case 0xC7:
-        return code_[result_.modrm_at] == 0xF8 ? branch<std::int32_t>(Flow::kTransaction) : void();
+        return code_[result_.modrm_at] == 0xF8 ? branch(Flow::kTransaction, load<std::int32_t>(code_ + immediate_at_))
+                                               : void();
       case 0xFF:
         if (group_ == 3 || group_ == 5) return end(Flow::kChangesMode);
         return end(group_ == 2 ? Flow::kIndirectCall : group_ == 4 ? Flow::kIndirectJump : Flow::kNext);
@@ -289,9 +296,9 @@ class Decoder {
     }
   }
 
-  void classify_two_byte() {
+  constexpr void classify_two_byte() {
     const unsigned opcode = result_.opcode;
-    if (between(opcode, 0x80, 0x8F)) return branch<std::int32_t>(Flow::kBranch);
+    if (between(opcode, 0x80, 0x8F)) return branch(Flow::kBranch, load<std::int32_t>(code_ + immediate_at_));
     if (between(opcode, 0x40, 0x4F) || between(opcode, 0x90, 0x9F)) result_.flags = FlagUse::kMayRead;
     if (between(opcode, 0x2E, 0x2F) || between(opcode, 0xB0, 0xB1) || between(opcode, 0xC0, 0xC1)) {
       result_.flags = FlagUse::kOverwrites;
@@ -326,12 +333,12 @@ class Decoder {
     }
   }
 
-  void classify_extended() {
+  constexpr void classify_extended() {
     if (result_.map == 1 && between(result_.opcode, 0x2E, 0x2F)) result_.flags = FlagUse::kOverwrites;
     if (result_.map == 2 && result_.opcode == 0xF6 && !result_.vector_encoded) result_.flags = FlagUse::kMayRead;
   }
 
-  void refuse_the_untranslatable() {
+  constexpr void refuse_the_untranslatable() {
     // Intel and AMD disagree on what a 16-bit branch does, and no compiler addresses from a 32-bit rip.
     const bool transfers = result_.flow >= Flow::kJump && result_.flow <= Flow::kTransaction;
     if ((transfers && result_.short_operand && (result_.rex & 8) == 0) ||
@@ -341,16 +348,15 @@ class Decoder {
     if (own_segment_ && has_memory_operand_) end(Flow::kUsesOwnSegment);
   }
 
-  template <class Displacement>
-  void branch(Flow flow) {
-    result_.displacement = std::int32_t{load<Displacement>(code_ + immediate_at_)};
+  constexpr void branch(Flow flow, std::int32_t displacement) {
+    result_.displacement = displacement;
     end(flow);
   }
 
-  void end(Flow flow) {
+  constexpr void end(Flow flow) {
     result_.flow = flow;
-    const bool passes_flaown_segment_on = flow == Flow::kNext || flow == Flow::kJump || flow == Flow::kCall;
-    if (!passes_flaown_segment_on) result_.flags = FlagUse::kMayRead;
+    const bool passes_flags_on = flow == Flow::kNext || flow == Flow::kJump || flow == Flow::kCall;
+    if (!passes_flags_on) result_.flags = FlagUse::kMayRead;
   }
 
   const std::uint8_t* code_;
@@ -365,8 +371,78 @@ class Decoder {
   bool own_segment_ = false;
 };
 
+// Most instructions have a one-byte opcode and no prefix but REX, and pass control on. The decoder's branches are hard
+// to predict, so it fills a table for these as it is compiled.
+struct PlainForm {
+  bool known : 1;
+  bool has_modrm : 1;
+  bool stores_if_in_memory : 1;
+  bool stores_anyway : 1;
+  FlagUse flags : 2;
+  std::uint8_t immediate_bytes;
+};
+using PlainForms = std::array<PlainForm, 8>;  // by ModRM's reg field
+
+constexpr PlainForms plain_forms_of(std::uint8_t opcode, bool long_mode) {
+  constexpr unsigned kRegisterMode = 0xC0;
+  const char operands = (long_mode ? kOneByteOperands : kOneByteOperands32)[opcode];
+  PlainForms forms{};
+  // What REX or ModRM's other fields change, or may make the start of a longer opcode.
+  if (operands == 'p' || operands == 'v' || opcode == 0x8F || opcode == 0x62 || between(opcode, 0xC4, 0xC5))
+    return forms;
+  for (unsigned group = 0; group < forms.size(); ++group) {
+    const auto decode_with = [&](unsigned mode) {
+      const std::array<std::uint8_t, 8> code = {opcode, static_cast<std::uint8_t>(mode | group << 3)};
+      return Decoder(code.data(), long_mode).run();
+    };
+    const Instruction in_memory = decode_with(0);
+    const Instruction in_register = decode_with(kRegisterMode);
+    const bool has_modrm = in_memory.modrm_at != 0;
+    forms[group] = {.known = in_memory.flow == Flow::kNext && in_register.flow == Flow::kNext &&
+                             in_memory.flags == in_register.flags && !in_memory.loads_own_segment,
+                    .has_modrm = has_modrm,
+                    .stores_if_in_memory = in_memory.may_store,
+                    .stores_anyway = in_register.may_store,
+                    .flags = in_memory.flags,
+                    .immediate_bytes = static_cast<std::uint8_t>(in_memory.length - (has_modrm ? 2 : 1))};
+  }
+  return forms;
+}
+
+// One constant for each opcode, as compilers limit the work that goes into one.
+template <bool LongMode, std::size_t Opcode>
+constexpr PlainForms kFormsOfOpcode = plain_forms_of(Opcode, LongMode);
+
+template <bool LongMode>
+constexpr auto kPlainForms = []<std::size_t... Opcodes>(std::index_sequence<Opcodes...>) {
+  return std::array{kFormsOfOpcode<LongMode, Opcodes>...};
+}(std::make_index_sequence<256>());
+
 }  // namespace
 
-Instruction decode(const std::uint8_t* code, bool long_mode) { return Decoder(code, long_mode).run(); }
+Instruction decode(const std::uint8_t* code, bool long_mode) {
+  const std::uint8_t opcode_at = long_mode && between(code[0], 0x40, 0x4F) ? 1 : 0;
+  const std::uint8_t* opcode = code + opcode_at;
+  const unsigned modrm = opcode[1];
+  const PlainForm form = (long_mode ? kPlainForms<true> : kPlainForms<false>)[*opcode][modrm >> 3 & 7];
+  if (!form.known) return Decoder(code, long_mode).run();
+  // Arithmetic on truth values, so that nothing here branches.
+  const unsigned has_modrm = form.has_modrm ? 1 : 0;
+  const unsigned in_memory = has_modrm & (modrm < 0xC0 ? 1 : 0);
+  const unsigned has_sib = in_memory & ((modrm & 7) == 4 ? 1 : 0);
+  const unsigned has_no_base = (opcode[1 + has_sib] & 7) == 5 ? 1 : 0;
+  const unsigned displacement_bytes = in_memory * ((0x040100 + 4 * has_no_base) >> (modrm >> 6) * 8 & 7);
+  const unsigned rip_relative = in_memory & (long_mode && (modrm & 0xC7) == 5 ? 1 : 0);
+  return {.length = static_cast<std::uint8_t>(opcode_at + 1 + has_modrm + has_sib + displacement_bytes +
+                                              form.immediate_bytes),
+          .flags = form.flags,
+          .opcode = *opcode,
+          .rex = static_cast<std::uint8_t>(opcode_at * code[0]),
+          .opcode_at = opcode_at,
+          .modrm_at = static_cast<std::uint8_t>(has_modrm * (opcode_at + 1)),
+          .rip_relative = rip_relative != 0,
+          .may_store = ((form.stores_anyway ? 1 : 0) | (form.stores_if_in_memory ? in_memory : 0)) != 0,
+          .displacement = static_cast<std::int32_t>(rip_relative) * load<std::int32_t>(opcode + 2)};
+}
 
 }  // namespace sonde::translator

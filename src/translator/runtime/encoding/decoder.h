@@ -39,6 +39,7 @@ enum class Steps : std::uint8_t {
   kRepeats,       // rcx, and perhaps the data
   kMaskRegister,  // of AVX-512
   kSignMask,      // a vector register, for the masked moves and the gathers of AVX and AVX2
+  kTileShapes,    // AMX's configuration
 };
 
 // Of the VEX opcodes in map 2 with the prefix 66.

@@ -50,6 +50,26 @@ void write_repetitions_count(Assembler& out, const Instruction& instruction, Cou
   out.add_rcx_to(counter);
 }
 
+// The configuration is read afterwards, when it is sure that the CPU has AMX.
+void write_tile_count(Assembler& out, const Instruction& instruction, const Byte* code, Counter counter) {
+  constexpr std::size_t kShapesAt = offsetof(Bank, tile_shapes);
+  constexpr std::size_t kRowBytesAt = kShapesAt + 16;
+  constexpr std::size_t kRowsAt = kShapesAt + 48;
+  const auto multiply_by_row_bytes = [&](unsigned tile) {
+    out.on_bank({0x66, 0x0F, 0xAF}, kRcx, kRowBytesAt + 2 * tile, false);  // imul cx
+  };
+  const unsigned modrm = code[instruction.modrm_at];
+  out.on_bank({0xC4, 0xE2, 0x79, 0x49}, 0, kShapesAt, false);          // sttilecfg
+  out.on_bank({0x0F, 0xB6}, kRcx, kRowsAt + (modrm >> 3 & 7), false);  // movzx ecx, byte
+  multiply_by_row_bytes(modrm >> 3 & 7);
+  if (modrm >= 0xC0) {
+    out.bytes({0xC1, 0xE9, 2});  // shr ecx, 2
+    multiply_by_row_bytes(modrm & 7);
+    out.bytes({0xC1, 0xE9, 2});
+  }
+  out.add_rcx_to(counter);
+}
+
 // The lanes that are still active. The offsets are those of xsave's standard form.
 std::uint64_t read_mask(const Instruction& instruction, const Byte* code, const Byte* vector_state) {
   constexpr std::size_t kLowHalvesAt = 160;
@@ -77,11 +97,13 @@ std::uint64_t read_mask(const Instruction& instruction, const Byte* code, const 
 }  // namespace
 
 bool has_counted_steps(const Instruction& instruction, const Byte* code) {
-  return instruction.steps == Steps::kRepeats || (instruction.steps != Steps::kOne && lanes_of(instruction, code) != 0);
+  const bool is_masked = instruction.steps == Steps::kMaskRegister || instruction.steps == Steps::kSignMask;
+  return is_masked ? lanes_of(instruction, code) != 0 : instruction.steps != Steps::kOne;
 }
 
 void write_step_start(Assembler& out, const Instruction& instruction, const Byte* code) {
   const Byte* prefix = code + instruction.opcode_at;
+  if (instruction.steps == Steps::kTileShapes) return;
   if (instruction.steps == Steps::kRepeats) return out.store_to_bank(kOperandAt, kRcx);
   if (instruction.steps == Steps::kMaskRegister) {
     // kmovw, or kmovq, which a CPU has if it has operations on so many lanes.
@@ -102,8 +124,13 @@ void write_step_start(Assembler& out, const Instruction& instruction, const Byte
 void write_step_count(Assembler& out, const Instruction& instruction, const Byte* code, Counter counter) {
   out.save_flags();
   out.park(kRcx);
-  instruction.steps == Steps::kRepeats ? write_repetitions_count(out, instruction, counter)
-                                       : write_lanes_count(out, lanes_of(instruction, code), counter);
+  if (instruction.steps == Steps::kRepeats) {
+    write_repetitions_count(out, instruction, counter);
+  } else if (instruction.steps == Steps::kTileShapes) {
+    write_tile_count(out, instruction, code, counter);
+  } else {
+    write_lanes_count(out, lanes_of(instruction, code), counter);
+  }
   out.unpark(kRcx);
   out.restore_flags();
 }
@@ -114,6 +141,8 @@ Address steps_so_far(const Instruction& instruction, const Byte* code, const Ban
     return (static_cast<Address>(bank.operand) - rcx) &
            (~Address{0} >> (instruction.short_address ? 4 * kWordBytes : 0));
   }
+  // A tile counts whole when its last row is done.
+  if (instruction.steps == Steps::kTileShapes) return 0;
   // A gather or a scatter clears the lanes that it has finished. Nothing else changes its mask before it faults.
   const std::uint64_t cleared = bank.operand & ~read_mask(instruction, code, vector_state);
   Address finished = 0;

@@ -3,8 +3,9 @@
 #include "translator/runtime/encoding/assembler.h"
 #include "translator/runtime/encoding/decoder.h"
 
-// Counts the steps of the instructions whose work depends on a register: the repetitions of a `rep`, and the active
-// lanes of a masked operation.
+// Counts the steps of the instructions whose work depends on a register: the repetitions of a `rep`, the active
+// lanes of a masked operation, the bytes of a tile, and the pairs of 32-bit elements that a product of tiles
+// multiplies.
 namespace sonde::translator {
 
 // The code around one such instruction takes no more.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "translator/runtime/encoding/assembler.h"
 #include "translator/runtime/support/chunks.h"
 #include "translator/runtime/support/space.h"
 
@@ -49,7 +50,13 @@ Slot append_record(Fixed record, Record::Kind kind, const void* tail = nullptr, 
     stop(Text() << "it has run more distinct code than the translator has counters for");
   }
   *pointer_to<Fixed>(log_address + log_used) = record;
-  if (tail_size != 0) std::memcpy(pointer_to(log_address + log_used + sizeof record), tail, tail_size);
+  // Most are too short for a string instruction to pay.
+  Byte* copy = pointer_to(log_address + log_used + sizeof record);
+  if (kind == Record::Kind::kBlock) {
+    Assembler(copy).copy(static_cast<const Byte*>(tail), tail_size);
+  } else if (tail_size != 0) {
+    std::memcpy(copy, tail, tail_size);
+  }
   log_used += record_stride(record.size);
   log_chunk->used.store(log_used, std::memory_order_release);
   return next_slot++;

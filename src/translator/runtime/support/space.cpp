@@ -20,6 +20,7 @@ constexpr std::size_t kUnitsPerLimit = 256;
 // The code ends below this. In 64-bit mode that is just under 2 GiB, where an address fits in an instruction, and is in
 // the way of neither a heap that grows from below nor a sanitizer's shadow.
 constexpr Address kCodeCeiling = kLongMode ? 0x7fc00000 : 0xe0000000;
+constexpr Address kLowestProgram = 0x200000;  // where lld and mold put one with fixed addresses
 constexpr Address kThreadsOf32BitMode = 0xf0000000;
 // The first chunks lie where a sanitizer allows the program's own memory, and the rest where there is room.
 constexpr std::size_t kNearChunks = 1024;
@@ -45,8 +46,8 @@ Address map_aligned(Address hint, std::size_t size, std::size_t alignment, int f
   return round_up(map_anonymous(0, size + alignment, flags), alignment);
 }
 
-Address map_or_stop_program(Address hint, std::size_t size, int flags = 0) {
-  const Address start = map_aligned(hint, size, kHugePageBytes, flags);
+Address map_or_stop_program(Address hint, std::size_t size, std::size_t alignment = kHugePageBytes, int flags = 0) {
+  const Address start = map_aligned(hint, size, alignment, flags);
   if (start == 0) stop(Text() << "there is no address space for the translator");
   return start;
 }
@@ -98,7 +99,11 @@ void reserve_space() {
   constexpr int kLow = kLongMode ? MAP_32BIT : 0;
   const Address usual = map_aligned(tables, kHugePageBytes, kHugePageBytes, kLow);
   // Static arrays of over 2 GiB leave no room but below their program.
-  space.tables = Area(usual != 0 ? usual : map_or_stop_program(kHugePageBytes, kHugePageBytes, kLow), kHugePageBytes);
+  constexpr std::size_t kLowTableBytes = kHugePageBytes / 4 * 3;
+  space.tables = usual != 0
+                     ? Area(usual, kHugePageBytes)
+                     : Area(map_or_stop_program(kLowestProgram - kLowTableBytes, kLowTableBytes, kPageBytes, kLow),
+                            kLowTableBytes);
   next = map_or_stop_program(tables - 17 * unit, 17 * unit);
   space.traces = carve(8);
   space.blocks = carve(8);
@@ -108,10 +113,11 @@ void reserve_space() {
   }
   next = map_or_stop_program(kLongMode ? static_cast<Address>(session().anchor) : kCodeCeiling, 32 * unit);
   space.nodes = carve(7);
-  space.block_records = carve(16);
+  space.edges = carve(2);
+  space.block_records = carve(14);
   space.heap = carve(8);
   space.lasting = carve(1);
-  sys(SYS_madvise, space.tables.start(), kHugePageBytes, MADV_HUGEPAGE);
+  sys(SYS_madvise, space.tables.start(), space.tables.end() - space.tables.start(), MADV_HUGEPAGE);
   sys(SYS_madvise, space.traces.start(), 17 * unit, MADV_NOHUGEPAGE);
   sys(SYS_madvise, space.nodes.start(), 32 * unit, MADV_NOHUGEPAGE);
   next_hint = kLongMode ? space.nodes.start() : kThreadsOf32BitMode;

@@ -39,12 +39,15 @@ struct Space {
   Area blocks;    // cold code, and stubs
   Area literals;  // data within reach of both
   Area nodes;     // an array, in the order of their code
+  Area edges;     // an array
   Area block_records;
   Area heap;
   Area tables;   // below 2 GiB, so that an instruction can index them with no base register
   Area lasting;  // what outlasts the translations
 
-  std::array<Area*, 8> all() { return {&traces, &blocks, &literals, &nodes, &block_records, &heap, &tables, &lasting}; }
+  std::array<Area*, 9> all() {
+    return {&traces, &blocks, &literals, &nodes, &edges, &block_records, &heap, &tables, &lasting};
+  }
 };
 
 extern constinit Space space;

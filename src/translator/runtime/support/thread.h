@@ -49,6 +49,7 @@ struct Bank {
   void (*leave)();
   Address stack_limit;    // a thread whose stack pointer is above it may have left the watched function
   std::uint64_t operand;  // the mask or the count that an instruction began with
+  std::array<Byte, 64> tile_shapes;
 };
 
 // The outermost call of a watched function that a thread is in.
