@@ -9,6 +9,8 @@
 #include <random>
 #include <span>
 
+#include "translator/runtime/encoding/carry.h"
+
 namespace sonde::translator {
 namespace {
 
@@ -65,7 +67,7 @@ struct Reference {
 };
 
 // The name of the first property that is wrong.
-std::string_view disagreement(const Instruction& ours, const Reference& reference) {
+std::string_view disagreement(const Instruction& ours, FlagUse carry, const Reference& reference) {
   const ZydisDecodedInstruction& theirs = reference.instruction;
   const ZydisAccessedFlags& flags = *theirs.cpu_flags;
   if (ours.flow == Flow::kUndecodable) return "validity";
@@ -82,6 +84,8 @@ std::string_view disagreement(const Instruction& ours, const Reference& referenc
   if ((flags.tested & kIncrementFlags) != 0 && ours.flags != FlagUse::kMayRead && !repeats) return "flags read";
   const ZydisAccessedFlagsMask written = flags.modified | flags.set_0 | flags.set_1 | flags.undefined;
   if (ours.flags == FlagUse::kOverwrites && (written & kIncrementFlags) != kIncrementFlags) return "flags written";
+  if ((flags.tested & ZYDIS_CPUFLAG_CF) != 0 && carry != FlagUse::kMayRead) return "carry read";
+  if (carry == FlagUse::kOverwrites && (written & ZYDIS_CPUFLAG_CF) == 0) return "carry written";
   const bool stores = reference.any_operand([&](const ZydisDecodedOperand& operand) {
     return reference.is_memory(operand) && (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
   });
@@ -118,7 +122,7 @@ void compare_on_random_instructions(bool long_mode) {
     const Instruction ours = decode(code.data(), long_mode);
     ++valid;
     refused += ours.flow > Flow::kUndecodable ? 1 : 0;
-    const std::string_view problem = disagreement(ours, reference);
+    const std::string_view problem = disagreement(ours, carry_use(ours, code.data()), reference);
     if (problem.empty()) continue;
     ++wrong;
     ADD_FAILURE() << fmt::format("{} of {}: {:02x}", problem, ZydisMnemonicGetString(theirs.mnemonic),

@@ -9,6 +9,7 @@
 #include "translator/runtime/code/reclaiming.h"
 #include "translator/runtime/code/snapshots.h"
 #include "translator/runtime/code/switch.h"
+#include "translator/runtime/encoding/carry.h"
 #include "translator/runtime/encoding/relocation.h"
 #include "translator/runtime/encoding/steps.h"
 #include "translator/runtime/support/ledger.h"
@@ -74,6 +75,7 @@ void measure(Block& block, Window& window, Obstacle& obstacle) {
       window.stepped[window.stepped_count++] = {block.size, static_cast<unsigned>(end)};
     }
     if (block.flags == FlagUse::kNeither) block.flags = instruction.flags;
+    if (block.carry == FlagUse::kNeither) block.carry = carry_use(instruction, window.bytes + block.size);
     block.size = end;
     block.ending = instruction.flow;
     block.target = block.end() + instruction.displacement;

@@ -73,6 +73,7 @@ struct alignas(64) Block {
   const Module* module;
   Counter first_steps;  // of its instructions whose steps are counted, which have one each; zero if there are none
   Byte condition;       // of a branch
+  FlagUse carry;        // as `flags`
   bool retired;
   bool busy;             // the counters have shown that it runs very often
   bool ends_at_stores;   // so that it cannot rewrite itself while it runs
@@ -102,6 +103,7 @@ struct alignas(8) Node {
   Byte fault_window;  // an instruction of the ending can fault up to this many bytes past `ending`
   Byte call_at;       // where the real call is past `ending`, which faults with the return address pushed; or zero
   bool flags_dead;    // on entry
+  bool carry_dead;
   bool heads_loop;
 
   Flow flow() const { return size < block->size ? Flow::kNext : block->ending; }
@@ -151,7 +153,8 @@ struct Landing {
   const Byte* code;
   const Byte* chained;  // where a miss enters it; made when it is first needed
   Site miss;
-  const Node* node;  // that follows, if it is known
+  bool misses_with_carry;  // see Assembler::jump_unless_equal_by_carry
+  const Node* node;        // that follows, if it is known
   Table table;
   bool follows_call;  // so it is where the CPU expects the return to go
   Landing* next_in_chain;

@@ -1,9 +1,12 @@
 #include "translator/runtime/code/landings.h"
 
+#include <cpuid.h>
+
 #include <algorithm>
 
 #include "translator/runtime/code/blocks.h"
 #include "translator/runtime/encoding/relocation.h"
+#include "translator/runtime/support/chunks.h"
 #include "translator/runtime/support/space.h"
 
 namespace sonde::translator {
@@ -18,10 +21,20 @@ struct Chains {
   const Byte** entries;  // what translated code reads
   Landing** heads;
   const Byte* miss;
-  const Byte* chained_miss;  // for a landing to go to
+  const Byte* chained_miss;  // for a landing to go to; see write_chained_entry
 };
 
 INHERITED constinit std::array<Chains, kTables> chains{};
+// Null unless landings check by the carry.
+INHERITED constinit const CarryOperands* carry_operands = nullptr;
+
+// Where `loop` is slow, jrcxz would add a taken branch to every landing.
+bool should_check_by_carry() {
+  constexpr unsigned kFeatureLeaf = 7;
+  unsigned unused = 0, features = 0;
+  return kLongMode && session().loop_is_fast == 0 &&
+         __get_cpuid_count(kFeatureLeaf, 0, &unused, &features, &unused, &unused) != 0 && (features & bit_ADX) != 0;
+}
 
 // Returns the register that then holds the program's target.
 Register fetch_target(Assembler& out, Table table) {
@@ -40,20 +53,27 @@ void use_entry(Assembler& out, Table table, unsigned operation) {
   out.value<std::uint32_t>(address_of(chains[table].entries));
 }
 
-// A return's landing has popped the target by the time that it misses.
-void write_undoing(Assembler& out, Table table) {
+// Undoes what a landing has done by the time that it misses: a return's has popped the target. One that misses with
+// the carry set enters kCarryUndoingBytes before the result.
+const Byte* write_chained_entry(Assembler& out, Table table) {
+  if (carry_operands != nullptr) out.undo_carry_of_miss(*carry_operands);
+  const Byte* entry = out.here();
   if (table == kReturnTable) out.drop_from_stack(-static_cast<std::int32_t>(kWordBytes));
+  return entry;
 }
 
 const Byte* chained_entry(Landing& landing) {
-  if (landing.table != kReturnTable) return landing.code;
+  if (landing.table != kReturnTable && carry_operands == nullptr) return landing.code;
   if (landing.chained != nullptr) return landing.chained;
   Assembler out(space.traces.reserve(kPageBytes));
-  landing.chained = out.here();
-  write_undoing(out, landing.table);
+  landing.chained = write_chained_entry(out, landing.table);
   out.jump(landing.code);
   space.traces.commit(out.here());
   return landing.chained;
+}
+
+void aim_miss(const Landing& landing, const Byte* entry) {
+  landing.miss.aim(entry - (landing.misses_with_carry ? kCarryUndoingBytes : 0));
 }
 
 // Makes `next` follow `previous`, or head the chain.
@@ -61,7 +81,7 @@ void connect(const Landing& member, Landing* previous, Landing* next) {
   const Chains& table = chains[member.table];
   if (previous != nullptr) {
     previous->next_in_chain = next;
-    previous->miss.aim(next != nullptr ? chained_entry(*next) : table.chained_miss);
+    aim_miss(*previous, next != nullptr ? chained_entry(*next) : table.chained_miss);
   } else {
     table.heads[member.address % kTableEntries] = next;
     std::atomic_ref(table.entries[member.address % kTableEntries])
@@ -72,13 +92,13 @@ void connect(const Landing& member, Landing* previous, Landing* next) {
 }  // namespace
 
 void prepare_landings() {
+  carry_operands = should_check_by_carry() ? new (space.literals.take(sizeof(CarryOperands))) CarryOperands : nullptr;
   Assembler out(space.blocks.reserve(kPageBytes));
   for (const Table table : {kJumpTable, kCallTable, kReturnTable, kRaxTable}) {
     // The last only saves time.
     if (space.tables.start() + space.tables.used() == space.tables.end()) break;
     auto* entries = reinterpret_cast<const Byte**>(space.tables.take(kTableEntries * sizeof(Address)));
-    const Byte* chained_miss = out.here();
-    write_undoing(out, table);
+    const Byte* chained_miss = write_chained_entry(out, table);
     chains[table] = {entries, create_zeroed<Landing*>(kTableEntries), out.here(), chained_miss};
     std::fill_n(entries, kTableEntries, out.here());
     if (table == kCallTable) out.drop_from_stack(kWordBytes);
@@ -132,12 +152,20 @@ void write_table_return(Assembler& out) {
   out.bytes({0xC3});
 }
 
-Landing& write_landing(Assembler& out, Trace& owner, Table table, Address address) {
+Landing& write_landing(Assembler& out, Trace& owner, Table table, Address address, const Node* node) {
   Landing& landing = *create<Landing>();
-  landing = {.address = address, .code = out.here(), .table = table, .next_of_trace = owner.landings};
+  landing = {.address = address, .code = out.here(), .node = node, .table = table, .next_of_trace = owner.landings};
   owner.landings = &landing;
   // The flags may be live at the true target.
-  landing.miss = out.jump_unless_equal(fetch_target(out, table), address, chains[table].chained_miss);
+  const Register target = fetch_target(out, table);
+  const Byte* miss = chains[table].chained_miss;
+  landing.misses_with_carry = carry_operands != nullptr && address <= INT32_MAX;
+  if (landing.misses_with_carry) {
+    landing.miss = out.jump_unless_equal_by_carry(target, address, *carry_operands, miss - kCarryUndoingBytes);
+    if (node == nullptr || !node->carry_dead) out.undo_carry_of_match(*carry_operands);
+  } else {
+    landing.miss = out.jump_unless_equal(target, address, miss);
+  }
   return landing;
 }
 

@@ -25,8 +25,8 @@ void write_missed_branch(Assembler& out, Table table);
 const Byte* load_return_address(Assembler& out, int extra);
 void write_table_return(Assembler& out);
 
-// Writes the check. Control goes on behind it with rcx still parked.
-Landing& write_landing(Assembler& out, Trace& owner, Table table, Address address);
+// Writes the check. Control goes on behind it with rcx still parked, and to `node` if that is known.
+Landing& write_landing(Assembler& out, Trace& owner, Table table, Address address, const Node* node);
 
 Landing* find_landing(Table table, Address address);
 void chain_landing(Landing& landing);

@@ -40,7 +40,7 @@ void write_stack_check(Assembler& out, Address address, bool flags_dead) {
 }
 
 void write_increment(Assembler& out, Counter counter, const Node& node) {
-  if (node.flags_dead) return out.increment(counter);
+  if (node.flags_dead) return out.increment(counter, node.carry_dead);
   out.park(kRcx);
   out.increment_keeping_flags(counter);
   out.unpark(kRcx);
@@ -63,7 +63,7 @@ void write_counter_or_landing(Assembler& out, const Arrival& arrival, Node& node
     write_bridge(out, *exit, node);
     return;
   }
-  write_landing(out, *node.trace, arrival.table, node.block->start).node = &node;
+  write_landing(out, *node.trace, arrival.table, node.block->start, &node);
   write_landed(out, arrival.table, node.block->start, &node);
 }
 
@@ -96,7 +96,8 @@ void write_landed(Assembler& out, Table table, Address address, Node* node) {
     write_stack_check(out, address, node != nullptr && node->flags_dead);
   }
   if (node != nullptr) {
-    node->flags_dead ? out.increment(entry_counter(*node)) : out.increment_keeping_flags(entry_counter(*node));
+    node->flags_dead ? out.increment(entry_counter(*node), node->carry_dead)
+                     : out.increment_keeping_flags(entry_counter(*node));
   }
   out.unpark(kRcx);
 }

@@ -31,14 +31,14 @@ Address likely_target(const Block& block) {
 }
 
 // Whether the flags are overwritten before anything can read them. A JIT may rewrite other pages at any time.
-bool flags_dead_at(const Block* block) {
+bool is_dead_at(const Block* block, FlagUse Block::* flags) {
   if (!block->trusted) return false;
-  for (unsigned step = 0; step < kMaxFlagLookahead && block->flags == FlagUse::kNeither; ++step) {
+  for (unsigned step = 0; step < kMaxFlagLookahead && block->*flags == FlagUse::kNeither; ++step) {
     const Block* next = find_block(likely_target(*block));
     if (next == nullptr || !next->trusted || (next->page != block->page && next->page->module == nullptr)) return false;
     block = next;
   }
-  return block->flags == FlagUse::kOverwrites;
+  return block->*flags == FlagUse::kOverwrites;
 }
 
 // A return is predicted only if it lands after the call that was made, so blocks that overlap must share their call.
@@ -48,7 +48,8 @@ Node& add_node(Trace& trace, Block& block) {
           .trace = &trace,
           .next_of_block = block.nodes,
           .size = block.calls() && block.body_size > 0 ? block.body_size : block.size,
-          .flags_dead = flags_dead_at(&block)};
+          .flags_dead = is_dead_at(&block, &Block::flags)};
+  node.carry_dead = node.flags_dead && is_dead_at(&block, &Block::carry);
   block.nodes = &node;
   return node;
 }

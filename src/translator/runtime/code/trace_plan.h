@@ -6,7 +6,7 @@
 namespace sonde::translator {
 
 // A block starts a trace once it has run so many times by itself.
-inline constexpr unsigned kHotRuns = 16;
+inline constexpr unsigned kHotRuns = 8;
 
 // Its nodes have slots and successors, but no code yet. Needs the lock.
 Trace& plan_trace(Block& head);

@@ -129,10 +129,8 @@ class TraceWriter {
       node.call_at = out_.here() + kIndexingBytes - node.ending;
       write_table_branch(out_, table);
     }
-    Landing& landing = write_landing(out_, trace_, kReturnTable, block.end());
     Node* continuation = next(node) != nullptr ? next(node) : node_for(trace_, block.end());
-    landing.node = continuation;
-    landing.follows_call = true;
+    write_landing(out_, trace_, kReturnTable, block.end(), continuation).follows_call = true;
     write_landed(out_, kReturnTable, block.end(), continuation);
     if (next(node) == nullptr) go_to(block.end(), continuation);
   }

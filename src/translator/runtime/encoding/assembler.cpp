@@ -9,6 +9,7 @@ namespace sonde::translator {
 namespace {
 
 constexpr std::size_t kCacheLineBytes = 64;
+constexpr unsigned kCarrySet = 2;
 constexpr unsigned kEqual = 4;
 constexpr unsigned kNotEqual = 5;
 constexpr unsigned kAbove = 7;
@@ -81,7 +82,32 @@ Site Assembler::jump_unless_equal(Register name, Address constant, const Byte* t
   return site;
 }
 
-void Assembler::increment(Counter counter) {
+void Assembler::add_with_carry_to_rcx(const std::int64_t& operand) {
+  bytes({0x66, 0x48, 0x0F, 0x38, 0xF6, 0x0D});  // adcx rcx, [rip + operand], which changes no other flag
+  value<std::int32_t>(address_of(&operand) - address_of(at_ + 4));
+}
+
+// The difference is 0 or large, so adding -2 carries unless it is 0. The low byte of rcx is then -2 plus the old carry.
+Site Assembler::jump_unless_equal_by_carry(Register name, Address constant, const CarryOperands& operands,
+                                           const Byte* target) {
+  add_into_rcx(name, static_cast<std::int32_t>(-constant));
+  add_with_carry_to_rcx(operands.minus_two);
+  return jump_if(kCarrySet, target);
+}
+
+void Assembler::undo_carry_of_match(const CarryOperands& operands) { add_with_carry_to_rcx(operands.one); }
+
+void Assembler::undo_carry_of_miss(const CarryOperands& operands) {
+  bytes({0x48, 0x0F, 0xBE, 0xC9});  // movsx rcx, cl
+  add_with_carry_to_rcx(operands.zero);
+}
+
+void Assembler::increment(Counter counter, bool carry_dead) {
+  if (kLongMode && carry_dead) {
+    // An `add` is fewer micro-operations on Intel's cores.
+    on_bank({0x83}, 0, counter_offset(counter));
+    return bytes({1});
+  }
   on_bank({0xFF}, 0, counter_offset(counter));
   if (kLongMode) return;
   Byte* no_carry = skip({0x75});

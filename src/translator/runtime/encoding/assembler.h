@@ -23,6 +23,14 @@ class Site {
 // Whether an instruction can hold it as an immediate or as an absolute address.
 constexpr bool is_short_constant(Address constant) { return fits_32_bits(static_cast<std::intptr_t>(constant)); }
 
+// adcx takes no immediate, so these must lie within reach of the code.
+struct CarryOperands {
+  std::int64_t minus_two = -2;
+  std::int64_t zero = 0;
+  std::int64_t one = 1;
+};
+inline constexpr std::size_t kCarryUndoingBytes = 14;  // of a miss
+
 // Writes the few instructions that translated code is made of. Registers have the mode's width, and are named as in
 // 64-bit mode. None changes the flags unless it says so.
 class Assembler {
@@ -55,8 +63,8 @@ class Assembler {
   void unpark(Register name) { load_from_bank(name, BANK_PARKED + kWordBytes * name); }
   void load_constant(Register name, Address constant);
 
-  // These change the flags, though the first two keep the carry.
-  void increment(Counter counter);
+  // These change the flags, though the first two can keep the carry.
+  void increment(Counter counter, bool carry_dead);
   // Only its low 16 bits. If they wrap, whatever is at `carry` must see to the rest.
   void increment_low_bits(Counter counter, const Byte* carry);
   void add_rcx_to(Counter counter);
@@ -83,6 +91,11 @@ class Assembler {
   Site jump_if(unsigned condition, const Byte* target);
   // Overwrites rcx.
   Site jump_unless_equal(Register name, Address constant, const Byte* target);
+  // The same in 64-bit mode, for values that are equal in their low 16 bits. It changes the carry, and keeps the old
+  // one in rcx, from which the next two bring it back.
+  Site jump_unless_equal_by_carry(Register name, Address constant, const CarryOperands& operands, const Byte* target);
+  void undo_carry_of_match(const CarryOperands& operands);
+  void undo_carry_of_miss(const CarryOperands& operands);
   Site call(const Byte* target);
   // A short branch to a place that follows. `land` resolves it.
   Byte* skip(std::initializer_list<Byte> opcode);
@@ -94,6 +107,7 @@ class Assembler {
  private:
   Site branch(std::initializer_list<Byte> opcode, const Byte* target);
   void add_into_rcx(Register name, std::int32_t amount);
+  void add_with_carry_to_rcx(const std::int64_t& operand);
 
   Byte* at_;
 };
