@@ -4,7 +4,6 @@
 #include "cli/profile_exports.h"
 #include "core/error.h"
 #include "os/child.h"
-#include "os/heap.h"
 
 namespace sonde::cli {
 namespace {
@@ -44,8 +43,6 @@ class ProfileCommand : public Command {
     request_.source_text = exports_.source_text();
     request_.summary_only = !ipc_ && !request_.explain && !to.details && !exports_.any() &&
                             (to.json + to.html + to.markdown + to.csv).empty();
-    // A large program's blocks take tens of megabytes, and faulting those in by small pages is a third of the report.
-    if (request_.mode == kCount) os::prefer_huge_heap(std::size_t{256} << 20);
     if (request_.mode == kCount && exports_.stacks())
       throw UsageError("--stacks needs samples: leave out --count, or use --ipc");
     exports_.reserve();

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "os/heap.h"
 #include "profile/count/collector.h"
 #include "profile/count/masked_forms.h"
 #include "translator/session_file.h"
@@ -14,6 +15,7 @@ namespace {
 constexpr double kCollectEverySeconds = 0.02;
 // Then a process waits for sonde at each new library.
 constexpr double kWatchEverySeconds = 0.002;
+constexpr std::size_t kReportBytes = std::size_t{256} << 20;
 
 const translator::Note* first_note(const translator::Session& session, translator::Note::Kind kind) {
   const std::span notes(session.notes, std::min<std::size_t>(session.notes_used, translator::kMaxNotes));
@@ -45,6 +47,9 @@ Counted count(const os::Launch& launch, const AnalysisOptions& options) {
     throw Error("cannot count {}: {:.500}. Without --count, sonde profile can still sample it", shell_quoted(program),
                 refusal->text);
   }
+  // A large program's blocks take tens of megabytes, and faulting those in by small pages is a third of the report.
+  // Such a heap gives nothing back, so a long run must not have it earlier.
+  os::prefer_huge_heap(kReportBytes);
   collector.collect_all();
   watched.check_entered();
   profile.command = launch.command;
