@@ -93,6 +93,8 @@ os::Launch Session::injected(os::Launch launch) const {
       if (libraries_of_other_tools(name).empty()) setenv(name, library.c_str(), 1);
     }
     append_to_variable("OPENCL_LAYERS", libraries_of_other_tools("OPENCL_LAYERS"), library);
+    // A loader without layers must open the library before any driver.
+    append_to_variable("OCL_ICD_FILENAMES", library, libraries_of_other_tools("OCL_ICD_FILENAMES"));
     append_to_variable("LD_PRELOAD", libraries_of_other_tools("LD_PRELOAD"), preload ? library : "");
     // AddressSanitizer would refuse to start.
     if (preload) append_to_variable("ASAN_OPTIONS", environment_value("ASAN_OPTIONS"), "verify_asan_link_order=0");

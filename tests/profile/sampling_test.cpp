@@ -202,7 +202,7 @@ TEST_F(Sampling, ASignalReachesTheProgramExactlyOnce) {
 TEST_F(Sampling, TheProgramSeesWhatItWouldWithoutSonde) {
   const std::string script =
       "cat; ls /proc/self/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -n; "
-      "env | grep -vE '^(SONDE_SESSION|(CUDA|NVTX)_INJECTION64_PATH|OPENCL_LAYERS)='; exit 7";
+      "env | grep -vE '^(SONDE_SESSION|(CUDA|NVTX)_INJECTION64_PATH|OPENCL_LAYERS|OCL_ICD_FILENAMES)='; exit 7";
   const RunOptions options{.input = std::string("in\0put\n", 7)};
   const std::vector<std::string> start = {"env", "--ignore-signal=CHLD,HUP", "--block-signal=USR2"};
   std::vector<std::string> native = start;

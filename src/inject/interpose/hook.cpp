@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "inject/interpose/dlsym_stub.h"
+
 // The linker gives the ends of the section that SONDE_INTERPOSE fills.
 extern "C" [[gnu::visibility("hidden")]] sonde::inject::interpose::Hook* __start_sonde_hooks;
 extern "C" [[gnu::visibility("hidden")]] sonde::inject::interpose::Hook* __stop_sonde_hooks;
@@ -19,8 +21,6 @@ namespace sonde::inject::interpose {
 namespace {
 
 constexpr const char* kOwnProgram = "/proc/self/exe";
-
-using Dlsym = void* (*)(void*, const char*);
 
 Dlsym next_dlsym() {
   static constinit std::atomic<Dlsym> next = nullptr;
@@ -140,14 +140,9 @@ void* entry_for_driver_function(std::string_view name, bool per_thread, void* fu
   return function;
 }
 
-// The answer to a call of dlsym, or the function that is to give it.
-struct Lookup {
-  void* symbol;
-  Dlsym instead;
-};
+namespace {
 
-extern "C" [[gnu::used, gnu::visibility("hidden")]] Lookup sonde_look_up(void* handle, const char* symbol,
-                                                                         const void* caller) {
+Lookup look_up_with_hooks(void* handle, const char* symbol, const void* caller) {
   if (handle == RTLD_NEXT) return {nullptr, next_dlsym()};
   for (Hook* hook : all_hooks()) {
     if (std::strcmp(hook->symbol, symbol) != 0) continue;
@@ -160,32 +155,8 @@ extern "C" [[gnu::used, gnu::visibility("hidden")]] Lookup sonde_look_up(void* h
   return {nullptr, next_dlsym()};
 }
 
-}  // namespace sonde::inject::interpose
+}  // namespace
 
-// What RTLD_NEXT and RTLD_DEFAULT mean depends on the return address, so the real dlsym is reached by a jump.
-asm(R"(
-  .pushsection .text
-  .globl dlsym
-  .type dlsym, @function
-dlsym:
-  .cfi_startproc
-  endbr64
-  mov (%rsp), %rdx
-  sub $24, %rsp
-  .cfi_adjust_cfa_offset 24
-  mov %rdi, (%rsp)
-  mov %rsi, 8(%rsp)
-  call sonde_look_up
-  mov (%rsp), %rdi
-  mov 8(%rsp), %rsi
-  add $24, %rsp
-  .cfi_adjust_cfa_offset -24
-  test %rdx, %rdx
-  jz 1f
-  jmp *%rdx
-1:
-  ret
-  .cfi_endproc
-  .size dlsym, . - dlsym
-  .popsection
-)");
+SONDE_DLSYM_STUB(dlsym, look_up_with_hooks);
+
+}  // namespace sonde::inject::interpose

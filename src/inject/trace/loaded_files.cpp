@@ -69,6 +69,14 @@ bool holds_address(const dl_phdr_info& file, const void* address) {
 
 bool is_this_library(const dl_phdr_info& file) { return holds_address(file, &kPageMask); }
 
+void overwrite_pointer(void* place, void* pointer) {
+  dl_phdr_info owner{};
+  each_loaded_file([&](const dl_phdr_info& file) {
+    if (holds_address(file, place)) owner = file;
+  });
+  write_slot(owner, reinterpret_cast<std::uint64_t>(place), pointer);
+}
+
 void rebind_imports(const dl_phdr_info& file, FunctionRef<void*(std::string_view)> replacement) {
   const Elf64_Phdr* dynamic = segment_of(file, PT_DYNAMIC);
   if (dynamic == nullptr) return;

@@ -25,6 +25,9 @@ std::string_view file_name_of(const dl_phdr_info& file);
 bool holds_address(const dl_phdr_info& file, const void* address);
 bool is_this_library(const dl_phdr_info& file);
 
+// Works in the part of a loaded file that is read-only once relocated, too.
+void overwrite_pointer(void* place, void* pointer);
+
 // Makes a file call other functions in place of some that it imports. `replacement` gives null for those that stay.
 // The file must have been relocated.
 void rebind_imports(const dl_phdr_info& file, FunctionRef<void*(std::string_view symbol)> replacement);

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "inject/interpose/dlsym_stub.h"
 #include "inject/library/channel.h"
 #include "inject/trace/calls.h"
 #include "inject/trace/cupti_tracer.h"
@@ -19,38 +20,7 @@
 // bound to functions that pause the tracer first, and note when the program has done.
 namespace sonde::inject::trace {
 
-extern "C" {
-void* (*sonde_real_dlsym)(void*, const char*) = nullptr;
-void* sonde_before_dlsym(void* handle, const char* symbol);
-void* sonde_watched_dlsym(void* handle, const char* symbol);
-}
-
-// dlsym looks at its return address, so it has to be reached by a jump.
-asm(R"(
-  .pushsection .text
-  .globl sonde_watched_dlsym
-  .hidden sonde_watched_dlsym
-  .type sonde_watched_dlsym, @function
-sonde_watched_dlsym:
-  .cfi_startproc
-  endbr64
-  sub $24, %rsp
-  .cfi_adjust_cfa_offset 24
-  mov %rdi, (%rsp)
-  mov %rsi, 8(%rsp)
-  call sonde_before_dlsym
-  mov (%rsp), %rdi
-  mov 8(%rsp), %rsi
-  add $24, %rsp
-  .cfi_adjust_cfa_offset -24
-  test %rax, %rax
-  jnz 1f
-  jmp *sonde_real_dlsym(%rip)
-1:
-  ret
-  .cfi_endproc
-  .popsection
-)");
+extern "C" void* sonde_watched_dlsym(void* handle, const char* symbol);
 
 namespace {
 
@@ -76,6 +46,7 @@ struct Guest {
 };
 
 std::uint32_t watching_generation = 0;
+interpose::Dlsym programs_dlsym = nullptr;
 
 Guest& guest() {
   static Guest& only = *new Guest;
@@ -195,7 +166,7 @@ void flush_and_exit(int status) {
 void* shared_cupti_function(const char* symbol) {
   if (!std::string_view(symbol).starts_with("cupti")) return nullptr;
   if (void* watched = watched_cupti_function(symbol)) return watched;
-  void* plain = sonde_real_dlsym(cupti::library, symbol);
+  void* plain = programs_dlsym(cupti::library, symbol);
   if (plain == nullptr) dlerror();
   return plain;
 }
@@ -236,8 +207,8 @@ void rebind_new_files() {
   if (std::exchange(seen.loads, now.loads) != now.loads) {
     each_loaded_file([&](const dl_phdr_info& file) {
       const std::string_view name = file_name_of(file);
-      const bool is_tool =
-          name.starts_with("libcupti") || name.starts_with("libcuda.so") || name.starts_with("libnvidia");
+      const bool is_tool = name.starts_with("libcupti") || name.starts_with("libcuda.so") ||
+                           name.starts_with("libnvidia") || name.starts_with("libOpenCL.so");
       if (!is_tool && !is_this_library(file) && done.insert(file.dlpi_phdr).second) fresh.insert(file.dlpi_phdr);
     });
   }
@@ -251,20 +222,24 @@ std::uint64_t calendar_ns() {
   return static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec;
 }
 
-}  // namespace
-
-[[gnu::used]] void* sonde_before_dlsym(void* handle, const char* symbol) {
+interpose::Lookup watch_lookup(void* handle, const char* symbol, const void* /*caller*/) {
+  const interpose::Lookup passed_on{nullptr, programs_dlsym};
   // A forked child cannot use CUDA, and may have inherited a lock that is held.
-  if (fork_generation() != watching_generation) return nullptr;
+  if (fork_generation() != watching_generation) return passed_on;
   rebind_new_files();
   void* shared = shared_cupti_function(symbol);
-  return shared != nullptr && sonde_real_dlsym(handle, symbol) != nullptr ? shared : nullptr;
+  return shared != nullptr && programs_dlsym(handle, symbol) != nullptr ? interpose::Lookup{shared, nullptr}
+                                                                        : passed_on;
 }
+
+}  // namespace
+
+SONDE_DLSYM_STUB(sonde_watched_dlsym, watch_lookup);
 
 void watch_for_other_profilers() {
   watching_generation = fork_generation();
-  sonde_real_dlsym = reinterpret_cast<decltype(sonde_real_dlsym)>(dlsym(RTLD_DEFAULT, "dlsym"));
-  if (sonde_real_dlsym != nullptr) rebind_new_files();
+  programs_dlsym = reinterpret_cast<interpose::Dlsym>(dlsym(RTLD_DEFAULT, "dlsym"));
+  if (programs_dlsym != nullptr) rebind_new_files();
 }
 
 void come_back_if_free() {

@@ -55,10 +55,10 @@ bool is_cuda_program(const std::filesystem::path& program) {
 void warn_of_loaders_without_layers(Profile& profile) {
   constexpr std::size_t kLargestLoader = 8 << 20;
   for (const Module& module : profile.modules) {
-    if (!module.name().starts_with("libOpenCL.so") || module.file() < 0 ||
-        module.read(0, kLargestLoader).find("OPENCL_LAYERS") != std::string::npos) {
+    if (!module.name().starts_with("libOpenCL.so") || module.file() < 0) continue;
+    const std::string bytes(module.read(0, kLargestLoader));
+    if (bytes.find("OPENCL_LAYERS") != std::string::npos || bytes.find("OCL_ICD_FILENAMES") != std::string::npos)
       continue;
-    }
     profile.warnings.push_back(
         fmt::format("OpenCL's work is not shown, because its loader, {}, takes no layers. Put one that does, such as "
                     "ocl-icd 2.3, first on LD_LIBRARY_PATH.",

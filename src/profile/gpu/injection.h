@@ -17,7 +17,7 @@ std::unique_ptr<inject::Session> tracing_session(const std::string& program, std
 // Whether the file itself has kernels, or links CUDA's runtime or driver.
 bool is_cuda_program(const std::filesystem::path& program);
 
-// Of OpenCL's loaders that the samples have met, such as the one in CUDA's toolkit.
+// Of OpenCL's loaders that the samples have met, those that cannot load the library, such as ocl-icd 2.2.
 void warn_of_loaders_without_layers(Profile& profile);
 
 }  // namespace sonde::profile

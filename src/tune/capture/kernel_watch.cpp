@@ -154,9 +154,7 @@ void KernelWatch::refuse_choice() const {
   if (kernels_.empty()) {
     throw Error(
         "the program launched no CUDA or OpenCL kernel{}. sonde cannot see into a statically linked or setuid program, "
-        "nor through an OpenCL loader without layers. The CUDA toolkit's libOpenCL is one: put the folder of ocl-icd's "
-        "first "
-        "in LD_LIBRARY_PATH",
+        "nor through an OpenCL loader as old as ocl-icd 2.2",
         tally_.graph_launches > 0 ? " but through graphs, which cannot be captured" : "");
   }
   std::vector<std::string> names;
