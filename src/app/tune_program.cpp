@@ -17,10 +17,10 @@
 namespace sonde::app {
 namespace {
 
-// A wrong block size often hangs, and the launch's own time says how long a right one can take.
+// For a replay of the program's own launch, which may hang on changed data or in parts. Others get a tighter limit.
 constexpr double kTimeoutPerLaunchSecond = 200;
 constexpr double kLeastLaunchTimeout = 1;
-// An OpenCL driver may compile anew within the launch of each block size.
+// An OpenCL driver may compile within the launch.
 constexpr double kLeastOpenClTimeout = 5;
 
 document::Capture capture_of(const TuneRequest& request) {
@@ -96,6 +96,7 @@ document::Tune tune_launch(const document::CapturedLaunch& captured, const std::
                                                kTimeoutPerLaunchSecond * captured.launch.launch_seconds));
   if (request.command.empty() && !request.launch_timeout)
     settings.runner.timeouts.run = std::max(settings.runner.timeouts.run, request.settings.runner.timeouts.run);
+  settings.runner.tightens_timeout = !request.launch_timeout;
 
   const tune::TuningRun run = tune::tune(problem, settings, progress);
   document::Tune result = tune::tune_document(problem.space, run);
@@ -117,6 +118,31 @@ document::Tune tune_launch(const document::CapturedLaunch& captured, const std::
 }
 
 }  // namespace
+
+std::vector<CapturedSpace> captured_spaces(const TuneRequest& request) {
+  const document::Capture capture = capture_of(request);
+  std::vector<CapturedSpace> listed;
+  listed.reserve(capture.launches.size());
+  for (const document::CapturedLaunch& captured : capture.launches) {
+    tune::Problem problem = tune::captured_problem(captured, capture.identity, request.problem, false);
+    listed.push_back({tune::function_name_in(captured.symbol).name, captured.launch, std::move(problem.space)});
+  }
+  return listed;
+}
+
+document::Tune list_document(std::span<const CapturedSpace> kernels) {
+  if (kernels.empty()) throw Error("the capture holds no kernel");
+  const auto document_of = [](const CapturedSpace& kernel) {
+    document::Tune listed = tune::list_document(kernel.space);
+    listed.kernel.name = kernel.name;
+    listed.device.name = kernel.launch.device;
+    listed.launch = {kernel.launch};
+    return listed;
+  };
+  document::Tune first = document_of(kernels[0]);
+  std::ranges::transform(kernels.subspan(1), std::back_inserter(first.others), document_of);
+  return first;
+}
 
 ProgramTuning tune_program(const TuneRequest& request, const Progress& progress) {
   document::Capture capture = capture_of(request);

@@ -15,4 +15,15 @@ struct ProgramTuning {
 // most time, and holds the others. Throws os::LaunchError too.
 ProgramTuning tune_program(const TuneRequest& request, const Progress& progress);
 
+// A kernel of a saved capture, and the configurations that the request would try.
+struct CapturedSpace {
+  std::string name;
+  document::ProgramLaunch launch;
+  tune::Space space;
+};
+
+// These need no device.
+std::vector<CapturedSpace> captured_spaces(const TuneRequest& request);
+document::Tune list_document(std::span<const CapturedSpace> kernels);
+
 }  // namespace sonde::app

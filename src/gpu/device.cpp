@@ -75,6 +75,10 @@ std::vector<double> Device::time_afresh(const Launch& /*launch*/, std::span<cons
   refuse("this device cannot queue copies between launches");
 }
 
+std::vector<double> Device::time_in_rows(const Launch& launch, int launches, int repeats) {
+  return time_afresh(launch, {}, launches * repeats);
+}
+
 void Device::check(const Launch& launch) const {
   check_extent("block", launch.block, description_.max_block);
   check_extent("grid", launch.grid, description_.max_grid);

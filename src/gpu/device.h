@@ -165,6 +165,9 @@ class Device {
   // are kept out, so a time is what a launch adds to a queue of them.
   static constexpr int kMostFreshLaunches = 64;
   virtual std::vector<double> time_afresh(const Launch& launch, std::span<const PartCopy> copies, int repeats);
+  // Times of one launch, from rows of `launches` with no copies. In CUDA no event parts a row, so its launches follow
+  // each other as closely as in a program's loop.
+  virtual std::vector<double> time_in_rows(const Launch& launch, int launches, int repeats);
   // Launches once on each of `queues` independent queues, with no timing.
   virtual void run(const Launch& launch, std::size_t queues) = 0;
 

@@ -38,6 +38,11 @@ std::size_t planned_trials(const Problem& problem) {
   return std::min(size, problem.budget.trials.value_or(unbounded ? size : kDefaultBudget));
 }
 
+// To the journal, any limit that the user gives is longer than one that follows the reference.
+document::TrialTimeouts asked_timeouts(const RunnerSettings& settings) {
+  return {settings.timeouts.compile, settings.tightens_timeout ? 0 : settings.timeouts.run};
+}
+
 bool all_alike(std::span<const TuningTrial> failures) {
   return std::ranges::all_of(failures, [&](const TuningTrial& trial) {
     return trial.status == failures[0].status &&
@@ -76,7 +81,7 @@ class Tuner {
         order_(space_),
         baseline_(space_.default_configuration()),
         identity_(identity()),
-        journal_(settings.journal_folder, identity_, settings.rank.rank, space_, settings.runner.timeouts),
+        journal_(settings.journal_folder, identity_, settings.rank.rank, space_, asked_timeouts(settings.runner)),
         planned_(planned_trials(problem)),
         exhaustive_(planned_ == space_.size() && !problem.budget.seconds),
         quota_((planned_ + settings.rank.ranks - 1 - settings.rank.rank) / settings.rank.ranks) {}
@@ -154,16 +159,17 @@ class Tuner {
   bool varies_only_blocks() const { return problem_.kernel.own && problem_.kernel.own->serves_all; }
 
   TuningTrial run_unless_doomed(Configuration configuration, const Effort& effort) {
-    for (const Configuration crashed : crashed_) {
+    for (const auto& [crashed, status] : crashed_) {
       if (!lies_beyond(problem_, crashed, configuration)) continue;
-      return {{.status = TrialStatus::kRuntime,
-               .message = fmt::format("not tried, as {} crashed or hung", space_.text(crashed))},
+      return {{.status = status,
+               .message = fmt::format("not tried, as {} {}", space_.text(crashed),
+                                      status == TrialStatus::kTimeout ? "hung" : "crashed")},
               configuration};
     }
     TuningTrial trial = runner_.run(configuration, effort);
     if (varies_only_blocks() && runner_.lost_worker() && !trial.ok() && !trial.passing &&
         trial.status != TrialStatus::kWrong)
-      crashed_.push_back(configuration);
+      crashed_.emplace_back(configuration, trial.status);
     return trial;
   }
 
@@ -327,6 +333,11 @@ class Tuner {
       result.warnings.emplace_back(
           "Races between blocks were not sought, as the program's own launch cannot be run in parts.");
     }
+    if (runner_.was_crowded()) {
+      result.warnings.emplace_back(
+          "Other programs took this device's cores, so launches that had to wait are timed by their CPU time, as if "
+          "all their work-groups had equal work.");
+    }
     warn_of_idle_parameters(result.warnings);
     add_warnings(result, kernel.own.has_value());
     result.check.cold = settings_.runner.measurer.cold;
@@ -359,7 +370,7 @@ class Tuner {
   std::optional<Configuration> reference_;
   std::deque<Configuration> ahead_;  // being compiled
   std::optional<TuningTrial> own_;
-  std::vector<Configuration> crashed_;
+  std::vector<std::pair<Configuration, TrialStatus>> crashed_;
 };
 
 }  // namespace

@@ -272,6 +272,9 @@ TEST_F(CudaSource, TheExamplesAndHoppersOwnInstructionsCompile) {
   const Compiled hopper =
       nvrtc->compile({"template <int N> __global__ void k() { asm(\"wgmma.fence.sync.aligned;\"); }"}, "k<3>", {});
   EXPECT_EQ(hopper.kernel_name, "_Z1kILi3EEvv") << hopper.log;
+  const Compiled textured =
+      nvrtc->compile({"__global__ void k(float* x, cudaTextureObject_t t) { *x = tex1Dfetch<float>(t, 0); }"}, "k", {});
+  EXPECT_FALSE(textured.binary.empty()) << textured.log;
 }
 
 TEST(ModuleVariables, AreReadFromPtx) {

@@ -13,6 +13,7 @@
 #include "tune/capture/captured_problem.h"
 #include "tune/capture/kernel_watch.h"
 #include "tune/capture/program_gain.h"
+#include "tune/runner/cpu_device.h"
 #include "tune/runner/workload.h"
 #include "tune/source/kernel_source.h"
 
@@ -134,6 +135,32 @@ TEST_F(TunedProgram, ACrashSparesTheBlocksBeyondIt) {
   EXPECT_THAT(outcome.err, HasSubstr("Keep wild_when_larger as it is"));
 }
 
+TEST_F(TunedProgram, AHangSparesTheBlocksBeyondIt) {
+  const Json document = tuned({"--param", "block_size_x=256,512,1024"}, planted("endless_when_larger"));
+  EXPECT_EQ(document["best"]["parameters"]["block_size_x"], 256);
+  EXPECT_THAT(document["trials"][1].value("reason", ""), HasSubstr("a launch took over"));
+  ASSERT_EQ(document["trials"].size(), 5U);
+  for (std::size_t i = 2; i < 5; ++i) {
+    EXPECT_EQ(document["trials"][i]["status"], "timeout");
+    EXPECT_THAT(document["trials"][i].value("reason", ""), HasSubstr("not tried"));
+  }
+}
+
+TEST_F(TunedProgram, IsCapturedAndTracedThroughALoaderWithoutLayers) {
+  const std::vector<std::string> command = {test::built_path("tests/tune/planted_without_layers"), "sound", "2048"};
+  const Json document = tuned({"--param", "block_size_x=256,128"}, command);
+  EXPECT_EQ(statuses(document),
+            (std::map<std::string, std::string>{{"256 threads", "ok"}, {"128 threads", "ok"}, {"128 grid", "wrong"}}));
+  EXPECT_EQ(document["launch"]["calls"], 3);
+  EXPECT_EQ(document["launch"]["identical"], true);
+
+  outcome = test::run_sonde({"profile", "--json", scratch.path("trace.json"), "--", command[0], "sound", "2048"});
+  EXPECT_EQ(outcome.out, test::run(command).out);
+  const Json kernel = test::read_json(scratch.path("trace.json")).at("gpu").at("kernels").at(0);
+  EXPECT_EQ(kernel["name"], "sound");
+  EXPECT_EQ(kernel["calls"], 3);
+}
+
 TEST_F(TunedProgram, BlocksDoNotOutgrowFixedSharedMemory) {
   const Json document = tuned({"--where", "block_size_x >= 256"}, planted("fixed_tile"));
   EXPECT_EQ(document["trials"].size(), 1U);
@@ -168,6 +195,14 @@ TEST_F(TunedProgram, ASavedCaptureKeepsOffsetsAliasesLocalMemoryAndTheDriversCho
   const Json both = tuned({"--kernel", "*", "--save", file, "--budget", "1"}, uses("light staged"));
   EXPECT_EQ(both["others"].size(), 1U);
   EXPECT_THAT(outcome.err, HasSubstr("Tuning 2 kernels"));
+
+  EXPECT_THAT(test::run_sonde({"tune", file, "--list"}).out,
+              AllOf(HasSubstr("staged is launched by"), HasSubstr("light is launched by"),
+                    HasSubstr("\n  block_size_x=64 keep=threads\n")));
+  const Json listed = Json::parse(test::run_sonde({"tune", file, "--list", "--json", "-"}).out);
+  test::expect_valid(listed);
+  EXPECT_EQ(listed["configurations"].size(), both["space"]["size"]);
+  EXPECT_EQ(listed["others"][0]["kernel"]["name"], both["others"][0]["kernel"]["name"]);
 
   const Json staged = tuned({file, "--kernel", "staged", "--param", "block_size_x=16", "--param", "block_size_y=8",
                              "--param", "keep=['threads']"},
@@ -213,6 +248,17 @@ TEST(CapturedSpace, HasOtherDivisorsWhereTheUsualSidesDoNotDivide) {
   std::vector<std::size_t> sides(problem.space.size());
   for (Configuration each = 0; each < problem.space.size(); ++each) sides[each] = problem.shape(each).block.x;
   EXPECT_THAT(sides, testing::IsSupersetOf({40, 100, 250, 500, 1000}));
+}
+
+TEST(CpuDevice, ALaunchThatWaitedForCoresTakesItsCpuTime) {
+  // On a free machine, uneven work-groups take longer than their CPU time says.
+  EXPECT_DOUBLE_EQ(uncrowded_time(7, {.running = 8, .waiting = 0.1}, 64, 4).seconds, 7);
+  const CpuLaunchTime crowded = uncrowded_time(10, {.running = 8, .waiting = 32}, 64, 4);
+  EXPECT_DOUBLE_EQ(crowded.seconds, 2);
+  EXPECT_TRUE(crowded.was_crowded);
+  // One work-group cannot be shared out, and a fifth takes a second round.
+  EXPECT_DOUBLE_EQ(uncrowded_time(30, {.running = 8, .waiting = 22}, 1, 4).seconds, 8);
+  EXPECT_DOUBLE_EQ(uncrowded_time(30, {.running = 10, .waiting = 40}, 5, 4).seconds, 4);
 }
 
 TEST(ProgramGain, NeverExceedsWhatTheKernelTookInTheProgram) {

@@ -15,6 +15,7 @@
 #include "os/child.h"
 #include "os/host.h"
 #include "os/interrupt.h"
+#include "report/views/tuned_launch.h"
 #include "tune/capture/capture_file.h"
 #include "tune/results/settings.h"
 #include "tune/results/t4.h"
@@ -30,7 +31,7 @@ class TuneCommand : public Command {
             {{"FILE", &files_, "FILE", "A T1 file, a kernel's .cu, .cl, .ptx or .cubin file, or a saved capture"},
              {"--device", &request_.settings.runner.measurer.device, "DEVICE",
               "Default: the first GPU that runs the kernel's language"},
-             {"--list", &list_, "", "Print the valid configurations, one a line; needs no device"},
+             {"--list", &list_, "", "Print the valid configurations, and a capture's kernels; needs no device"},
              {"--budget", &budget_, "N", "Try this many, chosen by a model. Default: all of up to 5000, else 500"},
              {"--exhaustive", &request_.exhaustive, "", "Try all, whatever the size and the file's Budget"},
              {"--time-limit", &time_limit_, "TIME", "Search for this long, such as 90s"},
@@ -59,7 +60,7 @@ class TuneCommand : public Command {
               "Relative, for floats. Default: 1e-4; 1e-9 for double, 1e-2 for half"},
              {"--no-check", &no_check_, "", "Compare no outputs, for parameters that are meant to change them"},
              {"--cold", &request_.settings.runner.measurer.cold, "", "Empty the L2 cache before each launch"},
-             {"--timeout", &run_timeout_, "TIME", "For one launch. Default: 10s, or 200 times a captured launch"},
+             {"--timeout", &run_timeout_, "TIME", "For one launch. Default: 10s, or 50 times a captured launch"},
              {"--compile-timeout", &compile_timeout_, "TIME", "For compiling one configuration. Default: 60s"},
              {"--jobs", &jobs_, "N", "Compiling processes. Default: one a core"},
              {"--journal", &journal_, "FOLDER", "Where trials are kept for a rerun. Default: ~/.cache/sonde/tune"},
@@ -85,7 +86,7 @@ class TuneCommand : public Command {
     check_usage();
     reserve_exports();
     if (merge_) return merge(output);
-    if (list_) return list(output, app::tuning_space(request_));
+    if (list_) return list(output);
     complete_request();
     if (!is_program()) return finish(output, app::tune_kernel(request_, output.progress()));
     const Destinations& to = output.destinations();
@@ -124,8 +125,9 @@ class TuneCommand : public Command {
 
   void check_program_usage() const {
     require(request_.command.empty() || request_.capture.empty(), "give a capture or a command, and not both");
-    require(files_.size() <= 1 && request_.replay.empty() && !list_,
-            "a program or a capture takes at most the kernel's source, and no --replay or --list");
+    require(files_.size() <= 1 && request_.replay.empty(),
+            "a program or a capture takes at most the kernel's source, and no --replay");
+    require(!list_ || request_.command.empty(), "--list runs no program: give it a capture from --save");
     require(request_.problem.arguments.empty(),
             "--arg is for a kernel's file: a capture has the program's own arguments");
     const std::string extension = lowercase(request_.problem.file.extension().string());
@@ -204,17 +206,31 @@ class TuneCommand : public Command {
     if (!best_.empty()) tune::existing_settings(best_);
   }
 
-  static int list(const Output& output, const tune::Space& space) {
-    const Destinations& to = output.destinations();
-    if (!(to.html + to.markdown + to.csv).empty()) throw UsageError("--list gives plain lines or --json");
-    if (!to.json.empty()) write_output(to.json, document::text_of(tune::list_document(space)));
-    if (to.json == "-") return 0;
+  static void print_configurations(const tune::Space& space, std::string_view indent) {
     std::string lines;
     for (tune::Configuration configuration = 0; configuration < space.size(); ++configuration) {
-      lines.append(printable(space.text(configuration))).append("\n");
+      lines.append(indent).append(printable(space.text(configuration))).append("\n");
       if (lines.size() > 1 << 16) write_output("-", std::exchange(lines, {}));
     }
     write_output("-", lines);
+  }
+
+  int list(const Output& output) const {
+    const Destinations& to = output.destinations();
+    if (!(to.html + to.markdown + to.csv).empty()) throw UsageError("--list gives plain lines or --json");
+    if (request_.capture.empty()) {
+      const tune::Space space = app::tuning_space(request_);
+      if (!to.json.empty()) write_output(to.json, document::text_of(tune::list_document(space)));
+      if (to.json != "-") print_configurations(space, "");
+      return 0;
+    }
+    const std::vector<app::CapturedSpace> kernels = app::captured_spaces(request_);
+    if (!to.json.empty()) write_output(to.json, document::text_of(app::list_document(kernels)));
+    if (to.json == "-") return 0;
+    for (const auto& [name, launch, space] : kernels) {
+      write_output("-", printable(report::launch_text(name, {launch})) + "\n");
+      print_configurations(space, "  ");
+    }
     return 0;
   }
 

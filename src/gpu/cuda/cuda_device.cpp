@@ -147,14 +147,11 @@ class CudaDevice : public Device {
   }
 
   std::vector<double> time_afresh(const Launch& launch, std::span<const PartCopy> copies, int repeats) override {
-    check(launch);
-    current();
-    if (!gate_) gate_.emplace(*this);
-    std::optional<double>& overhead = event_overheads_[copies.empty() ? 0 : 1];
-    if (!overhead) overhead = measure_event_overhead(!copies.empty());
-    std::vector<double> seconds = time_behind_gate(launch, copies, repeats, 1);
-    for (double& time : seconds) time = std::max(time - *overhead, time / 4);
-    return seconds;
+    return time_without_overhead(launch, copies, repeats, 1);
+  }
+
+  std::vector<double> time_in_rows(const Launch& launch, int launches, int repeats) override {
+    return time_without_overhead(launch, {}, repeats, launches);
   }
 
   void run(const Launch& launch, std::size_t queues) override {
@@ -171,6 +168,18 @@ class CudaDevice : public Device {
   const Driver& current() const {
     require(driver().set_context(context_), "choosing the GPU");
     return driver();
+  }
+
+  std::vector<double> time_without_overhead(const Launch& launch, std::span<const PartCopy> copies, int repeats,
+                                            int launches) {
+    check(launch);
+    current();
+    if (!gate_) gate_.emplace(*this);
+    std::optional<double>& overhead = event_overheads_[copies.empty() ? 0 : 1];
+    if (!overhead) overhead = measure_event_overhead(!copies.empty());
+    std::vector<double> seconds = time_behind_gate(launch, copies, repeats, launches);
+    for (double& time : seconds) time = std::max(time - *overhead, time / 4) / launches;
+    return seconds;
   }
 
   // Each time is that of `launches` in a row.

@@ -40,7 +40,9 @@ bool lies_beyond(const Problem& problem, Configuration crashed, Configuration ot
   const BlockStep near = step_from_own(problem, crashed);
   const BlockStep far = step_from_own(problem, other);
   const auto goes_on = [](double first, double second) { return first * (second - first) >= 0; };
-  return (near.keep == far.keep || (near.keep == "threads" && near.is_round)) && (near.is_round || !far.is_round) &&
+  // A smaller block that is not round may have crashed only because its threads were rounded up.
+  const bool dooms_grid = near.is_round || std::ranges::min(near.doublings) >= 0;
+  return (near.keep == far.keep || (near.keep == "threads" && dooms_grid)) && (near.is_round || !far.is_round) &&
          std::ranges::equal(near.doublings, far.doublings, goes_on);
 }
 

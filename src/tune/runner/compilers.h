@@ -28,6 +28,9 @@ class Compilers {
  public:
   Compilers(const KernelSpec& kernel, const KernelSource& source, gpu::Description device, std::size_t jobs,
             double timeout);
+  Compilers(const Compilers&) = delete;
+  Compilers& operator=(const Compilers&) = delete;
+  ~Compilers();
 
   // What makes the binaries, where that is not the driver.
   std::string name() const;

@@ -11,6 +11,7 @@
 #include "os/rank.h"
 #include "tune/runner/block_races.h"
 #include "tune/runner/compilers.h"
+#include "tune/runner/cpu_device.h"
 #include "tune/runner/worker_side.h"
 
 namespace sonde::tune {
@@ -21,6 +22,8 @@ constexpr std::size_t kModulesKept = 16;
 // A short kernel is launched for about this long for one sample.
 constexpr double kSampleSeconds = 400e-6;
 constexpr int kMostLaunchesPerSample = 12;
+// The first row finds the cache as restoring the data left it.
+constexpr int kRowsPerSample = 3;
 // A long one needs fewer samples, as it varies less.
 constexpr double kTrialSeconds = 10e-3;
 
@@ -72,7 +75,7 @@ class Measurer {
         cold_(cold),
         workload_(kernel_, open_device),
         device_(open_device()),
-        races_(device_, workload_, [this](const gpu::Launch& launch) { timed(launch, {}, 1); }) {}
+        races_(device_, workload_, [this](const gpu::Launch& launch) { timed(launch); }) {}
 
   MeasureReport answer(const MeasureRequest& request, const std::string& binary) {
     using enum gpu::DeviceError::Kind;
@@ -102,26 +105,56 @@ class Measurer {
     return *modules_.emplace_back(binary, std::move(module)).second;
   }
 
-  std::vector<double> timed(const gpu::Launch& launch, std::span<const gpu::PartCopy> copies, int repeats) {
+  // The supervisor holds what happens between these two messages to the limit for a launch.
+  template <class Launches>
+  auto watched(const Launches& launches) {
     channel_.send_bytes({});
-    std::vector<double> times = device_.time_afresh(launch, copies, repeats);
+    auto times = launches();
     channel_.send_bytes({});
     return times;
   }
 
-  double run(const gpu::Launch& launch, Workload::Data data = Workload::Data::kGiven) {
+  double timed(const gpu::Launch& launch) {
+    return watched([&] { return device_.time_afresh(launch, {}, 1); })[0];
+  }
+
+  void prepare(const gpu::Launch& launch, Workload::Data data = Workload::Data::kGiven) {
     workload_.restore(data);
     if (resources_of(launch).shared_bytes > 0) workload_.screens().scrub_shared_memory();
     if (cold_) workload_.screens().evict_cache();
-    return timed(launch, {}, 1)[0];
   }
 
-  double sample(const gpu::Launch& launch, double expected, bool runs_on) {
+  double run(const gpu::Launch& launch, Workload::Data data = Workload::Data::kGiven) {
+    prepare(launch, data);
+    return timed(launch);
+  }
+
+  double sample_on_cpu(const gpu::Launch& launch, int launches, std::size_t& crowded_samples) {
+    std::vector<double> times(launches);
+    int crowded = 0;
+    for (double& time : times) {
+      prepare(launch);
+      const CpuLaunchTime one = watched([&] { return time_on_cpu(device_, launch); });
+      time = one.seconds;
+      crowded += one.was_crowded ? 1 : 0;
+    }
+    crowded_samples += 2 * crowded > launches ? 1 : 0;
+    return mean_of_middle_half(times);
+  }
+
+  double sample(const gpu::Launch& launch, double expected, bool runs_on, std::size_t& crowded_samples) {
+    const int launches = static_cast<int>(
+        std::clamp<double>(kSampleSeconds / std::max(expected, 1e-9), 1, cold_ ? 1 : kMostLaunchesPerSample));
+    if (device_.description().is_cpu) return sample_on_cpu(launch, launches, crowded_samples);
     if (cold_) return run(launch);
-    if (runs_on) workload_.restore();
-    const double fitting = std::min<double>(kSampleSeconds / std::max(expected, 1e-9), kMostLaunchesPerSample);
-    std::vector<double> times = timed(launch, runs_on ? std::vector<gpu::PartCopy>() : workload_.undoing_copies(),
-                                      std::max(1, static_cast<int>(fitting)));
+    if (runs_on) {
+      workload_.restore();
+      // A grid that does not fill the device can take two times by turns, so a row has an even count.
+      const int in_a_row = launches + launches % 2;
+      return median(watched([&] { return device_.time_in_rows(launch, in_a_row, kRowsPerSample); }));
+    }
+    std::vector<double> times =
+        watched([&] { return device_.time_afresh(launch, workload_.undoing_copies(), launches); });
     return mean_of_middle_half(times);
   }
 
@@ -139,7 +172,7 @@ class Measurer {
       workload_.restore();
       for (std::vector<double>& series : times) {
         workload_.screens().evict_cache();
-        series.push_back(timed(launch, {}, 1)[0]);
+        series.push_back(timed(launch));
       }
     }
     return std::abs(median(times[1]) / median(times[0]) - 1) < kSameTime;
@@ -160,7 +193,7 @@ class Measurer {
   }
 
   void make_changed_data(const gpu::Launch& launch, CheckState& check) {
-    const auto once = [&] { timed(launch, {}, 1); };
+    const auto once = [&] { timed(launch); };
     while (check.changes != DataChanges::kNone && !workload_.make_changed_data(check.changes, once)) {
       check.changes = check.changes == DataChanges::kAll ? DataChanges::kSafe : DataChanges::kNone;
       if (device_.description().is_cpu) workload_.repair();
@@ -240,7 +273,7 @@ class Measurer {
       if (kernel_.own) workload_.seal();
     }
     if (fails(TrialStatus::kWrong, fault_on_changed_data(launch))) return;
-    take_samples(launch, request.effort, warm_up, check.runs_on.value_or(false), trial.samples);
+    take_samples(launch, request.effort, warm_up, check.runs_on.value_or(false), report);
     if (check.runs_on.value_or(false)) run(launch);
     // A race shows only now and then.
     if (kernel_.own && fails(TrialStatus::kWrong, workload_.mismatch())) return;
@@ -249,10 +282,11 @@ class Measurer {
   }
 
   void take_samples(const gpu::Launch& launch, const Effort& effort, double warm_up, bool runs_on,
-                    std::vector<double>& samples) {
+                    MeasureReport& report) {
+    std::vector<double>& samples = report.result.samples;
     double least = warm_up;
     do {
-      samples.push_back(sample(launch, least, runs_on));
+      samples.push_back(sample(launch, least, runs_on, report.crowded_samples));
       if (!(samples.back() > 0))
         throw Error("the device's timer gives {} s for a launch, so it cannot rank configurations", samples.back());
       least = std::min(least, samples.back());
@@ -301,6 +335,7 @@ void fields(Fields& list, MeasureReport& report) {
   list.required("poisoned", report.poisoned);
   list.required("misfits", report.misfits);
   list.required("check", report.check);
+  list.required("crowded_samples", report.crowded_samples);
 }
 
 void fields(Fields& list, DeviceChoice& choice) {

@@ -47,6 +47,7 @@ struct MeasureReport {
   bool poisoned = false;            // only a new worker can use the device
   bool misfits = false;             // the arguments do not suit the kernel's parameters
   std::optional<CheckState> check;  // known once the reference has run
+  std::size_t crowded_samples = 0;  // on a CPU device whose cores other programs took
 };
 
 // The part of the device's description that the supervisor needs, or why the one asked for is not there.

@@ -6,6 +6,7 @@
 #include "core/demangle.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "os/clock.h"
 #include "os/nvidia_libraries.h"
 #include "os/shared_library.h"
 
@@ -15,6 +16,11 @@ namespace {
 constexpr int kFirstVersionWithCache = 12'090;
 constexpr int kFirstVersionWithExactTargets = 12'000;
 constexpr int kFirstExactTarget = 90;
+
+// --minimal leaves out the declarations of textures and of CUDA's runtime, which saves 10 ms. A program that needs them
+// is then compiled twice, once in each process, so it is tried only after the first has compiled quickly.
+constexpr int kFirstVersionWithMinimal = 12'040;
+constexpr double kQuickSeconds = 1;
 
 // NVRTC has no C library, though it has printf, assert and the maths functions. These let kernels written for nvcc
 // keep their includes.
@@ -175,8 +181,23 @@ std::vector<std::string> Nvrtc::all_options(std::span<const std::string> given) 
 
 Compiled Nvrtc::compile(const CudaProgram& source, const std::string& kernel_name,
                         std::span<const std::string> options) const {
+  std::vector<std::string> words = all_options(options);
+  if (tries_minimal_.value_or(false)) {
+    words.emplace_back("--minimal");
+    if (Compiled quick = compile_with(source, kernel_name, words); !quick.binary.empty()) return quick;
+    words.pop_back();
+  }
+  const double start = os::now();
+  Compiled compiled = compile_with(source, kernel_name, words);
+  if (!compiled.binary.empty())
+    tries_minimal_ =
+        !tries_minimal_.has_value() && version() >= kFirstVersionWithMinimal && os::now() - start < kQuickSeconds;
+  return compiled;
+}
+
+Compiled Nvrtc::compile_with(const CudaProgram& source, const std::string& kernel_name,
+                             std::span<const std::string> words) const {
   const Library& api = *library_;
-  const std::vector<std::string> words = all_options(options);
   const bool probes = std::ranges::none_of(
       words, [](const std::string& word) { return word.ends_with("c++03") || word.ends_with("c++11"); });
   std::vector<const char*> names(kStandInNames.begin(), kStandInNames.end());

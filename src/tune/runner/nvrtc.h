@@ -52,9 +52,12 @@ class Nvrtc {
  private:
   struct Library;
 
+  Compiled compile_with(const CudaProgram& source, const std::string& kernel_name,
+                        std::span<const std::string> words) const;
   std::vector<std::string> all_options(std::span<const std::string> given) const;
 
   std::unique_ptr<Library> library_;
+  mutable std::optional<bool> tries_minimal_;  // unknown until a program has compiled
   std::string architecture_;
 };
 

@@ -19,6 +19,12 @@ constexpr double kDriverTimeout = 60;
 constexpr double kDataTimeout = 600;
 // A CPU driver such as PoCL finishes compiling within the first launch.
 constexpr double kLateCompilingSeconds = 2;
+// A launch that takes this many times the reference's is hung, or else hopeless.
+constexpr double kHungFactor = 50;
+// The least limits allow for a busy host, and for an OpenCL driver that compiles anew for each block size.
+constexpr double kLeastCudaTimeout = 0.25;
+constexpr double kLeastOpenClTimeout = 1;
+constexpr double kLeastCpuTimeout = 5;
 constexpr std::size_t kBytesPerCompiler = 400 << 20;
 
 // An OpenCL compiler needs a context, which takes up to 500 MiB on a GPU. Together they get a quarter of its memory.
@@ -142,6 +148,19 @@ void TrialRunner::settle_check() {
   make_ready();
 }
 
+void TrialRunner::tighten_timeout(const TrialResult& reference) {
+  const double least = problem_.kernel.api == gpu::Api::kCuda ? kLeastCudaTimeout
+                       : device_.is_cpu                       ? kLeastCpuTimeout
+                                                              : kLeastOpenClTimeout;
+  launch_timeout_ =
+      std::min(settings_.timeouts.run, std::max(least, kHungFactor * std::ranges::max(reference.samples)));
+}
+
+bool TrialRunner::was_crowded() const {
+  constexpr std::size_t kSamplesPerTolerated = 5;
+  return crowded_samples_ * kSamplesPerTolerated > samples_;
+}
+
 TrialResult TrialRunner::measure(Configuration configuration, const Build& build, const Effort& effort,
                                  bool is_reference) {
   ++measured_;
@@ -150,11 +169,12 @@ TrialResult TrialRunner::measure(Configuration configuration, const Build& build
                                                     build.variant.is_own, compiled.is_source, compiled.signature},
                                      compiled.binary));
   os::Reply reply = await_measurer(settings_.timeouts.compile);
+  const double limit = is_reference ? settings_.timeouts.run : launch_timeout_;
   bool launching = false;
   for (double allowance = device_.is_cpu ? kLateCompilingSeconds : 0; reply.ok() && reply.bytes.empty();
        allowance = 0) {
     launching = !launching;
-    reply = await_measurer(launching ? settings_.timeouts.run + allowance : kDataTimeout);
+    reply = await_measurer(launching ? limit + allowance : kDataTimeout);
   }
   TrialResult trial;
   bool poisoned = false;
@@ -165,10 +185,12 @@ TrialResult TrialRunner::measure(Configuration configuration, const Build& build
     if (report.misfits && !reference_) throw UsageError("{}", trial.message);
     if (trial.ok()) check_ = report.check.value_or(check_);
     check_is_settled_ |= trial.ok() && is_reference;
+    if (trial.ok() && is_reference && settings_.tightens_timeout) tighten_timeout(trial);
+    samples_ += trial.samples.size();
+    crowded_samples_ += trial.ok() ? report.crowded_samples : 0;
   } else if (reply.status == os::Reply::Status::kTimedOut) {
     trial = {.status = TrialStatus::kTimeout,
-             .message = launching ? "a launch took over " + format_quantity(settings_.timeouts.run, "s")
-                                  : "loading it " + reply.reason};
+             .message = launching ? "a launch took over " + format_quantity(limit, "s") : "loading it " + reply.reason};
   } else {
     trial = {.status = TrialStatus::kRuntime,
              .message = "the process that ran it " + reply.reason,

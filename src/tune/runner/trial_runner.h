@@ -19,6 +19,7 @@ struct RunnerSettings {
   MeasurerSettings measurer;
   std::size_t jobs = 0;  // compiling processes; 0 for one on each core
   document::TrialTimeouts timeouts;
+  bool tightens_timeout = false;  // for a launch, once the reference has shown how long one takes
 };
 
 // Thrown at Ctrl-C, in place of a trial that was cut short.
@@ -42,6 +43,9 @@ class TrialRunner {
   Configuration first_compiled(const std::deque<Configuration>& configurations);
   TuningTrial run(Configuration configuration, const Effort& effort);
 
+  // Whether other programs took the cores of a CPU device from more than a few launches.
+  bool was_crowded() const;
+
   // Whether the last trial cost the measuring worker its life.
   bool lost_worker() const { return !measurer_; }
 
@@ -56,21 +60,25 @@ class TrialRunner {
   os::Reply await_measurer(double timeout);
   std::shared_ptr<const Build> built(Configuration configuration);
   void make_ready();
+  void tighten_timeout(const TrialResult& reference);
   TrialResult measure(Configuration configuration, const Build& build, const Effort& effort, bool is_reference);
 
   const Problem& problem_;
   const KernelSource& source_;
   RunnerSettings settings_;
+  double launch_timeout_ = settings_.timeouts.run;  // for all but the reference
   gpu::Description device_;
-  std::optional<Compilers> compilers_;
   std::map<Configuration, std::shared_ptr<const Build>> prepared_;
   std::unique_ptr<os::Worker> measurer_;
+  std::optional<Compilers> compilers_;
   bool measurer_ready_ = false;
   std::size_t measured_ = 0;  // by the present worker
   os::Reply measurer_end_;    // how the last trial ended it, if it did
   std::optional<Configuration> reference_;
   CheckState check_;
   bool check_is_settled_ = false;
+  std::size_t samples_ = 0;
+  std::size_t crowded_samples_ = 0;
 };
 
 }  // namespace sonde::tune
