@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "os/clock.h"
+#include "os/system_call_filter.h"
 #include "os/topology.h"
 #include "os/worker.h"
 
@@ -116,6 +117,7 @@ std::map<LoopId, LoopStudies> replay_windows(std::span<const RecordedWindow> win
     os::Worker worker([&](os::Channel& channel) {
       mallopt(M_TRIM_THRESHOLD, 256 << 20);
       mallopt(M_MMAP_THRESHOLD, 32 << 20);
+      os::forbid_system_calls_from_new_code();
       study_window(*turns[turn], loops, open, l1 != nullptr ? l1->bytes : 0, gauge, channel);
     });
     LoopId current = kNone;

@@ -13,6 +13,7 @@
 
 #include "os/clock.h"
 #include "os/proc.h"
+#include "os/system_call_filter.h"
 #include "x86/replay/tracer.h"
 
 namespace sonde::profile {
@@ -71,6 +72,7 @@ void serve_traces(os::Channel& channel, pid_t pid, int memory) {
   // Fresh pages would take longer than the tracing.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  os::forbid_system_calls_from_new_code();
   DeviceRanges devices(pid);
   const auto read = [&](std::uint64_t address, std::span<std::uint8_t> buffer) {
     return !devices.contain(address) &&
