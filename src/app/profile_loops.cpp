@@ -10,6 +10,7 @@
 #include "model/loops/verdict.h"
 #include "os/topology.h"
 #include "profile/loops/loop_finder.h"
+#include "x86/replay/stream_rate.h"
 #include "x86/timing/features.h"
 
 namespace sonde::app {
@@ -27,6 +28,11 @@ model::LoopMachine machine_of_loops(double hertz) {
 
 void probe_memory(const std::vector<profile::MeasuredLoop>& loops, const Progress& progress,
                   model::LoopMachine& machine) {
+  double stream_bytes = 0;
+  for (const profile::MeasuredLoop& one : loops) {
+    if (one.evidence) stream_bytes = std::max(stream_bytes, model::longest_stream_bytes(*one.evidence));
+  }
+  machine.stream_rates = x86::measure_stream_rates(stream_bytes);
   std::vector<std::string> only;
   for (const auto& [name, needs] : {std::pair{"memory.read", &model::needs_memory_bandwidth},
                                     std::pair{"memory.latency", &model::needs_memory_latency}}) {

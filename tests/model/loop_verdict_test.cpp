@@ -35,7 +35,7 @@ class LoopVerdict : public testing::Test {
   }
 
   const document::LoopInstruction culprit{0x1234, "addsd xmm0, [rax]", "/src/heat.c", 12};
-  LoopMachine machine{3e9, 32, {32 << 10, kMebibyte, 32 * kMebibyte}, 15e9, 300};
+  LoopMachine machine{3e9, 32, {32 << 10, kMebibyte, 32 * kMebibyte}, {}, 15e9, 300};
   LoopEvidence evidence{.instructions = 6, .share = 0.5, .shape = {.operand_bytes = 8, .trips = 1000}};
 };
 
@@ -49,6 +49,55 @@ TEST_F(LoopVerdict, IsLatencyWhereCuttingTheChainHelps) {
   EXPECT_TRUE(loop.gain.estimate->contains(4));
   EXPECT_TRUE(loop.program_gain.estimate->contains(1 / (0.5 + 0.5 / 4)));
   EXPECT_EQ(loop.vectors.helps, true);
+}
+
+TEST_F(LoopVerdict, TakesTheGainOfAReductionFromItsTunedReplayAndItsStream) {
+  times(12, 12);
+  evidence.cut = {7, {culprit}};
+  evidence.tuned = {1.5, {culprit}};
+  EXPECT_NEAR(judge().gain.estimate->value, 8, 0.01);
+  machine.stream_rates = {{kMebibyte, 32}, {4 * kMebibyte, 8}, {8 * kMebibyte, 8}};
+  miss(AccessOrder::kSequential, 0.25, 6 * kMebibyte);
+  EXPECT_NEAR(judge().gain.estimate->value, 12 / std::hypot(1.5, 2), 0.01);
+  EXPECT_LE(judge().vectors.gain.estimate->high, 1.25 * 12 / 2);
+  EXPECT_EQ(longest_stream_bytes(evidence), 6 * kMebibyte);
+}
+
+TEST_F(LoopVerdict, NamesBothLimitsNearABorder) {
+  times(4, 4);
+  for (const double cut : {3.1, 3.3}) {
+    evidence.cut = {cut, {culprit}};
+    EXPECT_EQ(judge().limit, cut < 3.2 ? LoopLimit::kLatency : LoopLimit::kThroughput);
+    EXPECT_THAT(judge().evidence, HasSubstr(cut < 3.2 ? "may as well be throughput" : "may as well be latency"));
+  }
+  evidence.cut = {2, {culprit}};
+  EXPECT_THAT(judge().evidence, testing::Not(HasSubstr("borderline")));
+}
+
+TEST_F(LoopVerdict, BlamesNoCacheThatWasMeasuredToBeFastEnough) {
+  times(3, 2.1);
+  miss(AccessOrder::kSequential, 0.125, kMebibyte / 2);
+  machine.stream_rates = {{kMebibyte / 2, 30}};
+  EXPECT_EQ(judge().limit, LoopLimit::kThroughput);
+  machine.stream_rates = {{kMebibyte / 2, 8}};
+  EXPECT_EQ(judge().limit, LoopLimit::kCache);
+  EXPECT_EQ(judge().vectors.helps, true);
+}
+
+TEST_F(LoopVerdict, AdvisesUnrollingWhereItsReplayGains) {
+  times(2, 2);
+  evidence.shape.only_reductions = false;
+  EXPECT_THAT(judge().remedy, testing::Not(HasSubstr("Unroll")));
+  evidence.tuned = {1.2, {culprit}};
+  EXPECT_THAT(judge().remedy, HasSubstr("Unroll"));
+}
+
+TEST_F(LoopVerdict, CountsTheMissesThatX87ArithmeticHides) {
+  evidence.has_x87 = true;
+  evidence.sse = Estimate::exact(2.6);
+  times(6.6, 5.9);
+  miss(AccessOrder::kStrided, 0.83, 100'000).stride = 1600;
+  EXPECT_NEAR(judge().x87_gain->estimate->value, 1.7, 0.05);
 }
 
 TEST_F(LoopVerdict, DeniesVectorsToARecurrence) {
@@ -139,7 +188,7 @@ TEST_F(LoopVerdict, NamesAStride) {
 TEST_F(LoopVerdict, PutsTheCeilingOfAStrideAboveItsVectorisedInterchange) {
   times(39, 7);
   evidence.cut = {2, {culprit}};
-  machine.memory_bytes_per_second = 25e9;
+  machine.stream_rates = {{kMebibyte / 4, 32}, {8 * kMebibyte, 18}, {16 * kMebibyte, 16}};
   evidence.shape = {.scattered_access = culprit, .operand_bytes = 16, .element_bytes = 8, .trips = 700};
   MissEvidence& column = miss(AccessOrder::kStrided, 4, 200'000);
   column.stride = 19'200;

@@ -4,13 +4,19 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <random>
 #include <vector>
 
 #include "core/error.h"
 #include "os/proc.h"
+#include "os/system_call_filter.h"
+#include "os/worker.h"
 #include "x86/replay/accesses.h"
+#include "x86/replay/branches.h"
 #include "x86/replay/chains.h"
+#include "x86/replay/loop_overhead.h"
+#include "x86/replay/stream_rate.h"
 #include "x86/replay/unrolled.h"
 #include "x86/timing/features.h"
 
@@ -78,6 +84,22 @@ routine traced_hash
   imul edx, ecx, 4111; and edx, 32767; add rax, [rdi + 8 * rdx]
 again traced_hash
 
+routine traced_dot
+  cvtsi2sd xmm1, dword ptr [rdi + 8 * rcx]; addsd xmm1, [rdi + 8192]; movsd [rdi + 8192], xmm1; xorps xmm1, xmm1
+again traced_dot
+
+routine traced_maximum
+  movss xmm1, [rdi + 8 * rcx]; maxss xmm0, xmm1
+again traced_maximum
+
+routine traced_two_rows
+  imul rdx, rcx, 1024; add rax, [rdi + rdx]; add r8, [rdi + rdx + 512]
+again traced_two_rows
+
+routine traced_walk
+  mov rdx, [rdi]; lea rdi, [rdi + 8 * r9]; mov r8, [rdi]; lea rdi, [rdi + 8 * r9]; mov [rdi + 64], rdx
+again traced_walk
+
 routine traced_system_call
   mov eax, 39; syscall
 again traced_system_call
@@ -98,6 +120,10 @@ ROUTINE(traced_spills);
 ROUTINE(traced_ramp);
 ROUTINE(traced_column);
 ROUTINE(traced_hash);
+ROUTINE(traced_dot);
+ROUTINE(traced_maximum);
+ROUTINE(traced_two_rows);
+ROUTINE(traced_walk);
 ROUTINE(traced_system_call);
 
 namespace sonde::x86 {
@@ -148,6 +174,7 @@ class Replays : public testing::Test {
     EXPECT_EQ(tracer.state().general[0], routine(cells.data(), kIterations));
     EXPECT_EQ(traced, cells);
     EXPECT_TRUE(replay({}).reproduces(false));
+    EXPECT_TRUE(replay({.unrolls = true}).reproduces(false));
   }
 
   Window window() const {
@@ -249,6 +276,67 @@ TEST_F(Replays, TakeNoSavedCounterForARecurrence) {
 TEST_F(Replays, TakeACountThroughAnArrayForARecurrence) {
   record(traced_ramp, traced_ramp_loop);
   EXPECT_FALSE(dependences_in(window().trace).carried.at(0).is_reduction);
+}
+
+TEST_F(Replays, FindTheChainOfAMaximum) {
+  record(traced_maximum, traced_maximum_loop);
+  EXPECT_TRUE(dependences_in(window().trace).carried.at(0).is_reduction);
+}
+
+TEST_F(Replays, TakeNoPointerWithAScaledStepForARecurrence) {
+  record(traced_walk, traced_walk_loop);
+  EXPECT_TRUE(dependences_in(window().trace).carried.at(0).is_reduction);
+}
+
+TEST_F(Replays, KeepOneTestInFourWhenUnrolled) {
+  record(traced_sum, traced_sum_loop);
+  const std::vector<Overhead> overhead = overhead_in(window().trace);
+  const double iterations = static_cast<double>(overhead.size()) / 6;
+  EXPECT_NEAR(std::ranges::count(overhead, Overhead::kCounter), iterations, 2);
+  EXPECT_NEAR(std::ranges::count(overhead, Overhead::kTest), 2 * 0.75 * iterations, 4);
+  EXPECT_TRUE(replay({.unrolls = true}).reproduces(false));
+}
+
+TEST_F(Replays, HoistAnAccumulatorOutOfMemory) {
+  record(traced_dot, traced_dot_loop);
+  const auto hoisted = variables_to_hoist(window().trace);
+  ASSERT_EQ(hoisted.size(), 2);
+  EXPECT_EQ(hoisted.begin()->second.home, hoisted.rbegin()->second.home);
+  EXPECT_EQ(hoisted.begin()->second.place.address, reinterpret_cast<std::uint64_t>(&cells[1024]));
+  EXPECT_TRUE(replay({.unrolls = true, .hoists = true}).reproduces(true));
+}
+
+TEST_F(Replays, AllowALongLoopOneMisprediction) {
+  record(traced_sum, traced_sum_loop);
+  EXPECT_EQ(cost_of_branches(trace, members).most_misses, 1);
+}
+
+TEST_F(Replays, GiveTheStrideOfOneRowOfAnUnrolledLoop) {
+  record(traced_two_rows, traced_two_rows_loop);
+  const AccessStudy study = study_accesses(trace, members, 32 << 10);
+  EXPECT_EQ(std::ranges::max(study.missing, {}, &MissingAccess::misses).stride, 512);
+}
+
+TEST(ReplayWorker, DiesOfASystemCallFromWrittenCode) {
+  os::Worker worker([](os::Channel& channel) {
+    const Region region = Region::near(std::uint64_t{1} << 40, kPageBytes, Region::Use::kCode);
+    // mov eax, SYS_getpid; syscall; ret
+    CodeWriter(region.start(), region.end()).raw({"\xb8\x27\0\0\0\x0f\x05\xc3", 8});
+    channel.send_bytes(os::forbid_system_calls_from_new_code() ? "filtered" : "");
+    reinterpret_cast<void (*)()>(region.start())();
+  });
+  const os::Reply first = worker.receive(20);
+  ASSERT_TRUE(first.ok()) << first.reason;
+  if (first.bytes.empty()) GTEST_SKIP() << "no seccomp filters";
+  EXPECT_EQ(worker.receive(20).signal, SIGSYS);
+}
+
+TEST(StreamRates, ReachTheSizeAndFallWithIt) {
+  const std::map<double, double> rates = measure_stream_rates(3e6);
+  EXPECT_EQ(rates.rbegin()->first, 4 << 20);
+  EXPECT_GT(rates.rbegin()->second, 0);
+  EXPECT_GE(rates.begin()->second, rates.rbegin()->second);
+  EXPECT_LT(rates.begin()->second, 200);
 }
 
 TEST_F(Replays, RunX87AsSseUnlessItHasNoSuchInstruction) {

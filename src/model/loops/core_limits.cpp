@@ -33,8 +33,7 @@ Diagnosis carried_chain(const LoopEvidence& loop) {
   const std::string_view remedy =
       loop.shape.only_reductions && loop.chain_through_memory
           ? "Keep the running value in a local variable, or in several, and store it after the loop."
-      : loop.shape.only_reductions
-          ? "Use several accumulators, or let the compiler regroup them: `#pragma omp simd reduction` or -ffast-math."
+      : loop.shape.only_reductions ? "Use several accumulators."
       : divides ? "Take the divide out of the chain, as by a reciprocal, and add the carried value last."
                 : "Shorten the chain by computing all else first, or interleave several independent chains.";
   return {LoopLimit::kLatency, *loop.cut.cycles,
@@ -96,7 +95,7 @@ Diagnosis busiest_kind(const LoopEvidence& loop) {
 
 double fastest_variant(const LoopEvidence& loop) {
   double cycles = loop.core.value;
-  for (const VariantEvidence* variant : {&loop.cut, &loop.inner_cut, &loop.forwarded, &loop.flushed}) {
+  for (const VariantEvidence* variant : {&loop.cut, &loop.inner_cut, &loop.forwarded, &loop.flushed, &loop.tuned}) {
     cycles = std::min(cycles, variant->cycles.value_or(cycles));
   }
   for (const KindEvidence& kind : loop.kinds) {

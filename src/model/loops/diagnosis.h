@@ -10,6 +10,9 @@
 // The parts of a verdict on a loop. Times are cycles an iteration.
 namespace sonde::model {
 
+// Up to this many times its replay's time, a loop is bound by the core if nothing else explains the difference.
+inline constexpr double kLooseAgreement = 1.6;
+
 struct Diagnosis {
   document::LoopLimit limit = document::LoopLimit::kThroughput;
   double without = 0;  // the loop's time with this limit removed
@@ -30,6 +33,8 @@ Diagnosis diagnose_memory(const LoopEvidence& loop, const LoopMachine& machine, 
 bool is_far_below_bandwidth(const LoopEvidence& loop, const LoopMachine& machine);
 // The most that its misses can cost.
 double most_miss_cycles(const LoopEvidence& loop, const LoopMachine& machine);
+// What the misses that do not walk memory in order are likely to cost.
+double scattered_miss_cycles(const LoopEvidence& loop, const LoopMachine& machine);
 // The least time in which its data can arrive in order: from where it is, or from L2 once the work is in blocks.
 double streaming_cycles(const LoopEvidence& loop, const LoopMachine& machine, bool in_blocks);
 // The least time once it is interchanged, tiled for L2 and vectorised.
@@ -46,6 +51,10 @@ struct VectorRoom {
   bool after_reordering = false;  // only the order of its accesses is in the way
 };
 VectorRoom room_for_vectors(const LoopEvidence& loop, const LoopMachine& machine);
+
+// Sets what its remedy, vectors and both together would gain.
+void add_gains(const LoopEvidence& evidence, const LoopMachine& machine, const Diagnosis& found, document::Loop& loop);
+Finding gain_from_sse(const LoopEvidence& loop, const LoopMachine& machine, document::LoopLimit limit);
 
 // "`addsd xmm0, xmm1` (heat.c:12)", and the same for a few in a row.
 std::string cite(const document::LoopInstruction& instruction);

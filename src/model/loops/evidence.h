@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -77,6 +78,7 @@ struct LoopEvidence {
   VariantEvidence inner_cut;  // also those within one
   VariantEvidence forwarded;  // no load waits for stores that cannot be forwarded
   VariantEvidence flushed;    // of denormals
+  VariantEvidence tuned;      // cut and unrolled, with its fixed variables in registers
   std::vector<KindEvidence> kinds;
   bool has_x87 = false;
   std::optional<Estimate> sse;
@@ -92,7 +94,8 @@ struct LoopEvidence {
 struct LoopMachine {
   double hertz = 0;
   int vector_bytes = 16;
-  std::vector<double> cache_bytes;  // L1 first, as the system reports them
+  std::vector<double> cache_bytes;        // L1 first, as the system reports them
+  std::map<double, double> stream_rates;  // bytes a cycle of reading in order, by the bytes that are read
   // As `probe` measures them, for one thread.
   std::optional<double> memory_bytes_per_second;
   std::optional<double> memory_latency_cycles;

@@ -20,7 +20,7 @@ constexpr double kLargestUsableCacheBytes = 48 << 20;
 // Where `probe` has no figure. They only bound what misses can cost, and are never reported.
 constexpr double kUsualMemoryLatencyCycles = 400;
 constexpr double kUsualMemoryBytesPerCycle = 4;
-constexpr double kL2BytesPerCycle = 32;
+constexpr double kUsualL2BytesPerCycle = 32;
 
 // The first cache that holds that much, from 0; or the number of caches.
 std::size_t level_holding(double bytes, const LoopMachine& machine) {
@@ -45,6 +45,20 @@ double memory_bytes_per_cycle(const LoopMachine& machine) {
   return machine.memory_bytes_per_second ? *machine.memory_bytes_per_second / machine.hertz : kUsualMemoryBytesPerCycle;
 }
 
+// For data of that size, between the sizes that were measured.
+double stream_bytes_per_cycle(double bytes, const LoopMachine& machine) {
+  const std::map<double, double>& rates = machine.stream_rates;
+  const auto above = rates.lower_bound(bytes);
+  if (above == rates.end()) {
+    if (!rates.empty() && bytes < 2 * rates.rbegin()->first) return rates.rbegin()->second;
+    return level_holding(bytes, machine) == 1 ? kUsualL2BytesPerCycle : memory_bytes_per_cycle(machine);
+  }
+  if (above == rates.begin()) return above->second;
+  const auto below = std::prev(above);
+  return std::lerp(below->second, above->second,
+                   std::log(bytes / below->first) / std::log(above->first / below->first));
+}
+
 // What a line of that order is likely to cost, which tells the orders of one loop apart.
 double likely_cycles(const MissEvidence& miss, const LoopMachine& machine) {
   const bool far = is_in_memory(miss.footprint, machine);
@@ -61,11 +75,14 @@ const MissEvidence& dearest_miss(const LoopEvidence& loop, const LoopMachine& ma
                                    [&](const MissEvidence& one) { return likely_cycles(one, machine); });
 }
 
-// What it would move if it walked memory in order.
+// What it would fetch if it walked memory in order. The rates of streams include writing some of it back.
 double bytes_in_order(const MissEvidence& miss) {
   const double used_share = miss.order == AccessOrder::kStrided ? std::min(miss.used_share, 0.125) : 1;
-  return (miss.lines + miss.written_lines / 2) * kCacheLineBytes * used_share;
+  return miss.lines * kCacheLineBytes * used_share;
 }
+
+// A few windows give a footprint only within a factor of two, so it is the nearest power of two.
+std::string rough_size(double bytes) { return format_quantity(std::exp2(std::round(std::log2(bytes))), "B"); }
 
 std::string rate_against_probe(double bytes_per_second, const LoopEvidence& loop, const LoopMachine& machine) {
   std::string text = format_quantity(bytes_per_second, "B/s");
@@ -79,8 +96,8 @@ Diagnosis sequential_misses(const MissEvidence& miss, const LoopEvidence& loop, 
   const double rate = (miss.lines + miss.written_lines) * kCacheLineBytes / loop.observed.value * machine.hertz;
   const double read_rate = miss.lines * kCacheLineBytes / loop.observed.value * machine.hertz;
   const bool outruns_memory = machine.memory_bytes_per_second && read_rate > 1.5 * *machine.memory_bytes_per_second;
-  const std::string start = fmt::format("It streams through about {}, as with {},",
-                                        format_quantity(miss.footprint, "B"), cite(miss.instruction));
+  const std::string start =
+      fmt::format("It streams through about {}, as with {},", rough_size(miss.footprint), cite(miss.instruction));
   if (is_in_memory(miss.footprint, machine) && !outruns_memory) {
     return {.limit = LoopLimit::kMemoryBandwidth,
             .evidence = fmt::format("{} and moves {}.", start, rate_against_probe(rate, loop, machine)),
@@ -124,7 +141,7 @@ Diagnosis irregular_misses(const MissEvidence& miss, const LoopMachine& machine,
   }
   const std::string start =
       fmt::format("{} {} about {}", cite(miss.instruction),
-                  miss.is_chained ? "chases pointers through" : "jumps around", format_quantity(miss.extent, "B"));
+                  miss.is_chained ? "chases pointers through" : "jumps around", rough_size(miss.extent));
   const std::string cost =
       fmt::format("each miss costs {} cycles{}", roughly(each), miss.is_chained ? "" : " as they overlap");
   if (!far) {
@@ -161,12 +178,26 @@ bool needs_memory_latency(const LoopEvidence& evidence, const LoopMachine& machi
   return leaves_l2(evidence, machine, true);
 }
 
+double longest_stream_bytes(const LoopEvidence& evidence) {
+  double bytes = 0;
+  for (const MissEvidence& miss : evidence.misses) {
+    if (miss.extent < 2 * kLargestUsableCacheBytes) bytes = std::max(bytes, miss.extent);
+  }
+  return bytes;
+}
+
 double most_miss_cycles(const LoopEvidence& loop, const LoopMachine& machine) {
   double cycles = 0;
   for (const MissEvidence& miss : loop.misses) {
     // Data that L1 holds is no stream: the trace only met it for the first time.
     if (miss.order == AccessOrder::kSequential && !machine.cache_bytes.empty() && miss.extent < machine.cache_bytes[0])
       continue;
+    // Near its replay's time, it is more likely slowed by another thread on the core than by a stream that is dear.
+    if (miss.order == AccessOrder::kSequential && !machine.stream_rates.empty() && loop.threads < 1.5 &&
+        loop.observed.value <= kLooseAgreement * loop.core.value) {
+      cycles += bytes_in_order(miss) / stream_bytes_per_cycle(miss.extent, machine);
+      continue;
+    }
     // Walks of the page tables, conflicts and other threads' traffic make a miss several times as dear.
     const bool streams_from_afar = miss.order == AccessOrder::kSequential && level_holding(miss.footprint, machine) > 1;
     cycles += likely_cycles(miss, machine) * (streams_from_afar                     ? std::max(5.0, loop.threads)
@@ -176,16 +207,19 @@ double most_miss_cycles(const LoopEvidence& loop, const LoopMachine& machine) {
   return cycles;
 }
 
+double scattered_miss_cycles(const LoopEvidence& loop, const LoopMachine& machine) {
+  double cycles = 0;
+  for (const MissEvidence& miss : loop.misses) {
+    if (miss.order != AccessOrder::kSequential) cycles += likely_cycles(miss, machine);
+  }
+  return cycles;
+}
+
 double streaming_cycles(const LoopEvidence& loop, const LoopMachine& machine, bool in_blocks) {
-  constexpr double kL3OverMemory = 2.2;
-  const double from_memory = memory_bytes_per_cycle(machine);
   double cycles = 0;
   for (const MissEvidence& miss : loop.misses) {
     if (in_blocks && (miss.order != AccessOrder::kSequential || level_holding(miss.extent, machine) == 1)) continue;
-    cycles += bytes_in_order(miss) / (in_blocks || level_holding(miss.extent, machine) == 1 ? kL2BytesPerCycle
-                                      : is_in_memory(miss.extent, machine)
-                                          ? from_memory
-                                          : std::min(kL3OverMemory * from_memory, kL2BytesPerCycle));
+    cycles += bytes_in_order(miss) / stream_bytes_per_cycle(in_blocks ? 0 : miss.extent, machine);
   }
   return cycles;
 }
@@ -195,7 +229,7 @@ double reordered_cycles(const LoopEvidence& loop, const LoopMachine& machine) {
   const double lanes = std::clamp(1.0 * machine.vector_bytes / std::max(loop.shape.element_bytes, 1), 1.0, kMostLanes);
   double bytes = 0;
   for (const MissEvidence& miss : loop.misses) bytes += bytes_in_order(miss);
-  return std::max(fastest_variant(loop) / lanes, bytes / kL2BytesPerCycle);
+  return std::max(fastest_variant(loop) / lanes, bytes / stream_bytes_per_cycle(0, machine));
 }
 
 bool is_far_below_bandwidth(const LoopEvidence& loop, const LoopMachine& machine) {

@@ -27,12 +27,13 @@ VectorRoom room_for_vectors(const LoopEvidence& loop, const LoopMachine& machine
     room.possible = false;
     room.after_reordering = std::ranges::count(loop.misses, document::AccessOrder::kStrided, &MissEvidence::order) > 0;
     room.reason = fmt::format("{} does not walk memory in order{}", cite(*shape.scattered_access),
-                              room.after_reordering ? "; once it does, they may" : "");
+                              room.after_reordering ? ", so interchange first" : "");
     return room;
   }
-  room.reason = fmt::format("its iterations are independent{}, and it uses {} of {} bytes at a time",
-                            loop.cut.instructions.empty() ? "" : " but for a reduction", shape.operand_bytes,
-                            machine.vector_bytes);
+  room.reason = fmt::format(
+      "its iterations are independent{}, and it uses {} of {} bytes at a time",
+      loop.cut.instructions.empty() ? "" : " but for a reduction, which needs -ffast-math or `omp simd reduction`",
+      shape.operand_bytes, machine.vector_bytes);
   return room;
 }
 

@@ -14,20 +14,11 @@ using document::LoopLimit;
 
 // Up to this many times its replay's time, a loop is bound by the core whatever else it meets.
 constexpr double kAgreement = 1.3;
-// Up to this, it still is if nothing else explains the difference.
-constexpr double kLooseAgreement = 1.6;
 // A misprediction costs more in the loop, where the branch waits for its operands, than in the replay of outcomes.
 constexpr double kMispredictInLoop = 1.6;
 constexpr double kDearestMispredict = 5;
-// A fix seldom removes all of a limit, and may bring a little more than that.
-constexpr double kPartOfFix = 0.5;
-constexpr double kMostOfFix = 0.65;
-constexpr double kBonusOfFix = 1.25;
-constexpr double kWidestRange = 2.5;
-
-bool is_of_memory(LoopLimit limit) {
-  return limit == LoopLimit::kCache || limit == LoopLimit::kMemoryLatency || limit == LoopLimit::kMemoryBandwidth;
-}
+// Times differ by this much from run to run.
+constexpr double kBorderWidth = 1.08;
 
 std::string_view remedy_for_branch(const BranchEvidence& branch) {
   constexpr double kRareShare = 0.15;
@@ -85,70 +76,30 @@ std::optional<Diagnosis> diagnose_excess(const LoopEvidence& loop, const LoopMac
   return diagnose_memory(loop, machine, scale * misses);
 }
 
-Estimate range_between(double low, double high) { return {std::sqrt(low * high), low, high}; }
-
-Finding gain_of_program(const Estimate& gain, double share) {
-  const auto whole = [share](double part) { return 1 / (1 - share + share / part); };
-  return Finding::modelled({whole(gain.value), whole(gain.low), whole(gain.high)}, "");
-}
-
-void add_gains(const LoopEvidence& evidence, const LoopMachine& machine, const Diagnosis& found, document::Loop& loop) {
-  const bool in_core = found.limit == LoopLimit::kLatency || found.limit == LoopLimit::kThroughput;
-  const double now = in_core ? evidence.core.value : evidence.observed.value;
-  const VectorRoom room = room_for_vectors(evidence, machine);
-  // Whatever is fixed, the data still has to arrive.
-  const double floor =
-      std::min(streaming_cycles(evidence, machine, is_of_memory(found.limit) && !room.after_reordering), now);
-  const double lanes = room.possible.value_or(false) || room.after_reordering ? room.lanes : 1;
-  const double scalar = std::max(fastest_variant(evidence), floor);
-  const double vector = std::max(fastest_variant(evidence) / lanes, floor);
-  double without = std::max(found.without, floor);
-  // An interchange tends to break up a reduction as well.
-  if (found.limit == LoopLimit::kCache && room.after_reordering)
-    without = std::sqrt(without * std::min(scalar, without));
-  const double least = std::min({vector, without, std::max(found.without_any.value_or(now), floor)});
-  loop.ceiling = kBonusOfFix * now / least;
-
-  loop.vectors = {room.possible, room.reason, Finding::withheld(Cause::kUnsupported, room.reason)};
-  if (room.possible.value_or(false) && (is_of_memory(found.limit) || scalar < kAgreement * vector)) {
-    loop.vectors = {false, "memory leaves no room"};
-    loop.vectors.gain = Finding::withheld(Cause::kUnsupported, loop.vectors.reason);
-  } else if (room.possible.value_or(false)) {
-    const double best = kBonusOfFix * now / vector;
-    loop.vectors.gain =
-        Finding::modelled(range_between(std::max(kPartOfFix * now / scalar, best / kWidestRange), best), "");
-  }
-
-  // Where nothing but the amount of work limits it, vectors are the fix, and else there is no usual one.
-  const bool by_vectors = found.limit == LoopLimit::kThroughput && loop.vectors.helps.value_or(false);
-  const bool is_all_work = found.limit == LoopLimit::kThroughput && found.without >= now;
-  const double aim = *loop.ceiling / kWidestRange;
-  const double removed = now / without;
-  const double low = std::max(1.0, !is_all_work ? std::clamp(aim, kPartOfFix * removed, kMostOfFix * removed)
-                                   : by_vectors ? aim
-                                                : 1);
-  Estimate gain = range_between(low, std::clamp(*loop.ceiling, low, kWidestRange * low));
-  if (is_all_work && !by_vectors) gain.value = std::sqrt(gain.value);
-  if (room.after_reordering)
-    loop.ceiling = std::max(*loop.ceiling, kBonusOfFix * now / reordered_cycles(evidence, machine));
-  loop.gain = Finding::modelled(gain, "");
-  loop.program_gain = gain_of_program(gain, evidence.share);
-  if (by_vectors) loop.remedy = "Vectorise it, as with -O3 -march=native or `#pragma omp simd`. " + loop.remedy;
-}
-
-// What the core saves shows in full beside mispredictions, and not at all behind misses.
-Finding gain_from_sse(const LoopEvidence& loop, std::optional<LoopLimit> limit) {
-  if (!loop.sse) {
-    return Finding::withheld(Cause::kUnsupported,
-                             loop.sse_failure.empty() ? "its replay with SSE failed" : loop.sse_failure);
-  }
+std::optional<Diagnosis> diagnose(const LoopEvidence& loop, const LoopMachine& machine) {
   const double core = loop.core.value;
-  const bool in_core = limit == LoopLimit::kLatency || limit == LoopLimit::kThroughput;
-  const double now = in_core ? core : std::max(loop.observed.value, core);
-  const auto gain = [&](double sse, double shown) { return now / std::max(sse, now - shown * (core - sse)); };
-  const double hidden = limit && is_of_memory(*limit) ? 0.5 : 0;
-  return Finding::measured(
-      {gain(loop.sse->value, 1 - hidden), gain(loop.sse->high, 1 - 2 * hidden), gain(loop.sse->low, 1)}, "");
+  const double counting = loop.may_run_for_set_time ? most_counting_cycles(core) : 0;
+  if (loop.observed.value > std::max(kAgreement * core, core + counting)) {
+    if (std::optional<Diagnosis> found = diagnose_excess(loop, machine)) return found;
+  }
+  const bool is_near = loop.observed.low <= std::max(kLooseAgreement * core, kAgreement * loop.core.high) &&
+                       loop.core.low <= kLooseAgreement * loop.observed.high;
+  return is_near ? std::optional(diagnose_core(loop)) : std::nullopt;
+}
+
+// The other limit that a run with slightly different times would find.
+std::optional<Diagnosis> diagnose_across_border(const LoopEvidence& loop, const LoopMachine& machine, LoopLimit limit) {
+  for (const double factor : {kBorderWidth, 1 / kBorderWidth}) {
+    LoopEvidence nudged = loop;
+    nudged.observed = loop.observed * factor;
+    nudged.branches.cycles *= factor * factor;
+    for (VariantEvidence* variant : {&nudged.cut, &nudged.inner_cut, &nudged.forwarded}) {
+      if (variant->cycles) *variant->cycles *= factor;
+    }
+    std::optional<Diagnosis> other = diagnose(nudged, machine);
+    if (other && other->limit != limit) return other;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -162,12 +113,7 @@ void judge_loop(const LoopEvidence& evidence, const LoopMachine& machine, docume
   const double observed = evidence.observed.value;
   const double core = evidence.core.value;
   const bool agrees = evidence.observed.low <= kAgreement * core && core <= kAgreement * evidence.observed.high;
-  std::optional<Diagnosis> found;
-  const double counting = evidence.may_run_for_set_time ? most_counting_cycles(core) : 0;
-  if (observed > std::max(kAgreement * core, core + counting)) found = diagnose_excess(evidence, machine);
-  const bool is_near = evidence.observed.low <= std::max(kLooseAgreement * core, kAgreement * evidence.core.high) &&
-                       evidence.core.low <= kLooseAgreement * evidence.observed.high;
-  if (!found && is_near) found = diagnose_core(evidence);
+  const std::optional<Diagnosis> found = diagnose(evidence, machine);
 
   if (!evidence.doubt.empty() && !(agrees && observed <= kAgreement * core)) {
     withhold_verdict({Cause::kUnsettled, evidence.doubt}, loop);
@@ -184,8 +130,14 @@ void judge_loop(const LoopEvidence& evidence, const LoopMachine& machine, docume
     loop.remedy = found->remedy;
     loop.culprits = found->culprits;
     add_gains(evidence, machine, *found, loop);
+    if (const std::optional<Diagnosis> other = diagnose_across_border(evidence, machine, found->limit)) {
+      std::string name(name_of(other->limit));
+      std::ranges::replace(name, '_', ' ');
+      loop.evidence += fmt::format(" This is borderline: the limit may as well be {}.", name);
+      loop.remedy += fmt::format(" For {}: {}", name, other->remedy);
+    }
   }
-  if (evidence.has_x87) loop.x87_gain = loop.limit ? gain_from_sse(evidence, loop.limit) : loop.gain;
+  if (evidence.has_x87) loop.x87_gain = loop.limit ? gain_from_sse(evidence, machine, *loop.limit) : loop.gain;
 }
 
 }  // namespace sonde::model

@@ -16,6 +16,8 @@ using x86::LoopStudy;
 constexpr double kQuietCrowding = 1.12;
 // What repetition does not show: a window is a small part of the loop's life.
 constexpr double kReplayError = 0.03;
+// Another thread on the core slows a variant more than the chain that it is free of.
+constexpr double kVariantQuantile = 0.35;
 
 // A window's cycles for each step.
 struct WindowCycles {
@@ -88,7 +90,7 @@ class ReplaySummary {
     }
     model::VariantEvidence evidence;
     if (example == nullptr || present * 2 < unrolled_.size()) return evidence;
-    if (!ratios.empty()) evidence.cycles = median(ratios) * core().value;
+    if (!ratios.empty()) evidence.cycles = quantile(ratios, kVariantQuantile) * core().value;
     for (const std::uint64_t address : of(example->study)->instructions) {
       evidence.instructions.push_back(sources_.name(*example->window, address));
     }
@@ -210,6 +212,7 @@ std::optional<model::LoopEvidence> evidence_from_replays(const EvidenceSources& 
       .inner_cut = summary.variant(&LoopStudy::inner_cut),
       .forwarded = summary.variant(&LoopStudy::forwarded),
       .flushed = summary.variant(&LoopStudy::flushed),
+      .tuned = summary.variant(&LoopStudy::tuned),
       .kinds = summary.kinds(),
       .has_x87 = std::ranges::any_of(sources.studies.windows,
                                      [](const StudiedWindow& one) { return one.study.x87_share > 0.02; }),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -128,6 +129,24 @@ class AccessHistory {
     return std::abs(site.stride) <= site.bytes * std::ranges::count_if(sites_, same_stride);
   }
 
+  // The copies of an access in an unrolled loop lie evenly within its stride, which is then that of several rows.
+  std::int64_t stride_of_source(const SiteHistory& site) const {
+    constexpr std::int64_t kShortestRowBytes = 256;
+    const std::int64_t stride = std::abs(site.stride);
+    for (std::int64_t copies = 16; copies > 1; --copies) {
+      if (stride % copies != 0 || stride / copies < kShortestRowBytes) continue;
+      std::set<std::int64_t> rows;
+      for (const auto& [address, other] : sites_) {
+        const auto apart = static_cast<std::int64_t>(other.previous - site.previous);
+        if (other.stride == site.stride && std::abs(apart) < 2 * stride && apart % (stride / copies) == 0) {
+          rows.insert((apart + 2 * stride) % stride);
+        }
+      }
+      if (std::ssize(rows) == copies) return site.stride / copies;
+    }
+    return site.stride;
+  }
+
   MissingAccess describe(std::uint64_t address, SiteHistory& site, double warm_steps) const {
     const std::size_t misses = site.missed.size();
     double used_bytes = 0;
@@ -161,6 +180,7 @@ class AccessHistory {
     access.order = follows && !skips_bytes ? AccessOrder::kSequential
                    : access.stride != 0    ? AccessOrder::kStrided
                                            : AccessOrder::kIrregular;
+    if (access.order == AccessOrder::kStrided) access.stride = stride_of_source(site);
     return access;
   }
 

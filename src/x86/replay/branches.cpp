@@ -213,6 +213,9 @@ BranchCost cost_of_branches(const Trace& trace, std::span<const Membership> memb
     const std::size_t rarer =
         record.taken == record.runs ? record.runs : std::min(record.taken, record.runs - record.taken);
     const std::size_t misses = std::min(record.misses, 2 * rarer);
+    // The one exit of a long loop costs one miss.
+    const bool is_rare = rarer * 50 < record.runs;
+    if (record.targets.size() > 1) cost.most_misses += static_cast<double>(is_rare ? rarer : 2 * rarer);
     if (record.targets.size() < 2 || misses <= most_misses) continue;
     most_misses = misses;
     cost.worst = address;

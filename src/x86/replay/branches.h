@@ -9,6 +9,7 @@ namespace sonde::x86 {
 
 struct BranchCost {
   double ticks = 0;              // that mispredictions take over the loop's steps of the trace
+  double most_misses = 0;        // that its outcomes allow, which bounds the noise in that
   std::uint64_t worst = 0;       // the address of the branch that is hardest to predict, or 0
   double worst_taken = 0;        // the share of its runs; 1 for an indirect one
   std::size_t most_targets = 0;  // of one indirect jump or call

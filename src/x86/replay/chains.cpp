@@ -36,6 +36,7 @@ double typical_latency(const Operation& operation) {
   if (only_moves(operation)) return 0.01;
   if (operation.is_divide() || operation.is_locked()) return 14;
   if (operation.traits.flops > 0 || operation.is_x87() || mentions(operation.name(), "cvt")) return 4;
+  if (mentions(operation.name(), "min") || mentions(operation.name(), "max")) return 2;
   return mentions(operation.name(), "mul") || operation.name() == "crc32" ? 3 : 1;
 }
 
@@ -57,10 +58,11 @@ std::string_view associative_family(const Operation& operation, RegisterId carri
   return {};
 }
 
-// For an operation with only one operand that changes.
-bool adds_a_constant(const Operation& operation) {
+// For an operation whose only operand that changes is `carrier`.
+bool adds_a_constant(const Operation& operation, RegisterId carrier) {
   const std::string_view name = operation.name();
-  if (name == "lea") return operation.request.operands[1].mem.scale <= 1;
+  const auto& address = operation.request.operands[1].mem;
+  if (name == "lea") return address.scale <= 1 || id_of(address.index) != carrier;
   const bool adds_from_memory = operation.memory && !operation.memory->writes;
   return name == "inc" || name == "dec" || ((name == "add" || name == "sub") && !adds_from_memory);
 }
@@ -199,7 +201,10 @@ class DependenceGraph {
     std::set<std::uint64_t> members;
     std::set<std::string_view> families;
     bool only_counts = true;
-    const auto is_value = [](const Wait& wait) { return !wait.use.for_address; };
+    // What an outer loop has set is a constant to this one.
+    const auto is_value = [this](const Wait& wait) {
+      return !wait.use.for_address && iterations_[wait.step] - iterations_[wait.earlier] <= 1;
+    };
     for (const Wait& wait : path) {
       const Step& step = trace_.steps[wait.step];
       if (members.contains(step.address) || (is_cycle && !is_usual(wait, path))) continue;
@@ -209,8 +214,8 @@ class DependenceGraph {
       if (wait.use.for_address) families.insert("");
       if (!only_moves(*step.operation)) families.insert(associative_family(*step.operation, wait.use.id));
       only_counts = only_counts && !wait.use.for_address &&
-                    (only_moves(*step.operation) ||
-                     (adds_a_constant(*step.operation) && std::ranges::count_if(waits_[wait.step], is_value) == 1));
+                    (only_moves(*step.operation) || (adds_a_constant(*step.operation, wait.use.id) &&
+                                                     std::ranges::count_if(waits_[wait.step], is_value) <= 1));
     }
     // A counter on the stack, or a register that a callee saves, carries no result.
     chain.is_reduction = (only_counts && !walks_memory(members)) ||

@@ -49,14 +49,14 @@ ZydisEncoderOperand Rewriter::packed(const Operation& operation, const Access& a
   const bool is_32_bit = tracer_.state().mode == CodeMode::k32;
   if (memory.from_thread_pointer && !is_32_bit) code_.raw("\x65");
   rewritten.mem.displacement = displacement(
-      memory.displacement + static_cast<std::int64_t>(place - access.address) +
-      (memory.base == kStackPointer ? stack_lag_ : 0) +
+      memory.displacement + static_cast<std::int64_t>(place - access.address) + lag_of(memory.base) +
+      memory.scale * lag_of(memory.index) +
       static_cast<std::int64_t>(memory.from_thread_pointer && is_32_bit ? tracer_.state().thread_pointer : 0));
   return rewritten;
 }
 
 ZydisEncoderOperand Rewriter::stack_slot(const Access& access) {
-  const std::uint64_t real_pointer = tracer_.state().general[kStackPointer] - stack_lag_;
+  const std::uint64_t real_pointer = tracer_.state().general[kStackPointer] - lags_[kStackPointer];
   return operand::based(access.bytes == 8 ? ZYDIS_REGISTER_RSP : ZYDIS_REGISTER_ESP,
                         displacement(static_cast<std::int64_t>(packing_.place_of(access.address) - real_pointer)),
                         access.bytes);
@@ -89,10 +89,10 @@ std::uint64_t Rewriter::append_to_pool(std::string_view bytes) {
   return std::exchange(pool_, pool_ + bytes.size());
 }
 
-void Rewriter::settle_stack() {
-  if (stack_lag_ == 0) return;
-  code_.emit(ZYDIS_MNEMONIC_LEA,
-             {operand::named(ZYDIS_REGISTER_RSP), operand::based(ZYDIS_REGISTER_RSP, std::exchange(stack_lag_, 0), 8)});
+void Rewriter::settle(RegisterId id) {
+  if (lag_of(id) == 0) return;
+  const ZydisRegister name = register_named(id);
+  code_.emit(ZYDIS_MNEMONIC_LEA, {operand::named(name), operand::based(name, std::exchange(lags_[id], 0), 8)});
 }
 
 std::vector<MemoryLine> Rewriter::written_lines() const {

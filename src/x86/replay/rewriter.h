@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -33,14 +34,16 @@ class Rewriter {
     return constant({reinterpret_cast<const char*>(&value), sizeof value});
   }
 
-  // Like the core's stack engine, pushes and pops move the stack pointer only before something else needs it.
-  void defer_stack_move(std::int64_t bytes) { stack_lag_ += bytes; }
-  void settle_stack();
+  // Moves a general register only once something but an address needs it, as the core does for pushes and pops.
+  void defer_move(RegisterId id, std::int64_t bytes) { lags_.at(id) += bytes; }
+  void defer_stack_move(std::int64_t bytes) { defer_move(kStackPointer, bytes); }
+  void settle(RegisterId id);
 
   std::vector<MemoryLine> written_lines() const;
   std::vector<Region> regions() const;
 
  private:
+  std::int64_t lag_of(RegisterId id) const { return id < kFirstVector ? lags_[id] : 0; }
   std::string contents(const Access& access);
   std::uint64_t append_to_pool(std::string_view bytes);
   std::int64_t displacement(std::int64_t value);
@@ -52,7 +55,7 @@ class Rewriter {
   std::uint64_t pool_;  // the next free byte
   std::unordered_map<std::string, std::uint64_t> constants_;
   std::vector<std::uint64_t> written_pool_lines_;
-  std::int64_t stack_lag_ = 0;
+  std::array<std::int64_t, kFirstVector> lags_{};
 };
 
 }  // namespace sonde::x86

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "x86/replay/loop_overhead.h"
 
 namespace sonde::x86 {
 namespace {
@@ -35,13 +36,7 @@ double value_in(MemoryCopy& memory, const Access& access) {
 
 SseForX87::SseForX87(const Window& window, Rewriter& rewriter)
     : window_(window), rewriter_(rewriter), code_(rewriter.code()), bytes_(precision_bytes(window)) {
-  std::set<RegisterId> free;
-  for (RegisterId id = kFirstVector; id < kFirstVector + 16; ++id) free.insert(id);
-  for (const Step& step : window.trace.steps) {
-    for (const auto* list : {&step.operation->reads, &step.operation->writes}) {
-      for (const RegisterUse& use : *list) free.erase(use.id);
-    }
-  }
+  const std::vector<RegisterId> free = unused_vectors(window.trace);
   if (free.size() <= slots_.size()) throw Error("it already uses most vector registers");
   auto next = free.begin();
   for (ZydisEncoderOperand& one : slots_) one = operand::named(register_named(*next++));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -16,6 +17,11 @@ namespace sonde::x86 {
 namespace {
 
 using document::WorkKind;
+
+// Of an iteration. In a longer one, its test and counters are too small a part to matter.
+constexpr double kLongestUnrolledSteps = 60;
+// On any core, with the replay's own loads before the branch.
+constexpr double kDearestMispredictCycles = 40;
 
 WorkKind kind_of_work(const Operation& operation) {
   using enum InstructionClass;
@@ -140,6 +146,16 @@ class LoopReplays {  // NOLINT(clang-analyzer-optin.performance.Padding): there 
       study_.flushed = {time_of({.flushes_denormals = true}), {slow->address}};
     }
     if (study_.x87_share > 0) study_.sse.time = time_of({.sse_for_x87 = true});
+    if (study_.steps > kLongestUnrolledSteps * study_.iterations) return;
+    if (study_.sse.time) {
+      // Straight-line code of a short loop is slower to fetch than the loop, and unrolled it is faster.
+      const double unrolled = time_of({.sse_for_x87 = true, .unrolls = true}).value_or(*study_.sse.time);
+      study_.sse.time = std::sqrt(*study_.sse.time * unrolled);
+    }
+    Variant tuned = dependences.carried_cut;
+    tuned.unrolls = true;
+    tuned.flushes_denormals = tuned.hoists = study_.only_reductions && study_.calls == 0;
+    study_.tuned = {time_with_cuts(tuned), {steps.front().address}};
   }
 
  private:
@@ -172,8 +188,8 @@ class LoopReplays {  // NOLINT(clang-analyzer-optin.performance.Padding): there 
   std::optional<double> time_of(const Variant& variant) try {
     report_(study_);
     Replay replay = replay_unrolled(window_, split_, variant);
-    // These two change the values, and so may change what is computed from them.
-    const bool is_exact = !variant.sse_for_x87 && !variant.flushes_denormals;
+    // These change the values, and so may change what is computed from them.
+    const bool is_exact = !variant.sse_for_x87 && !variant.flushes_denormals && !variant.hoists;
     if (!replay.reproduces(true) && is_exact) return std::nullopt;
     replay.warm_up(0.002, gauge_.ticks_per_cycle());
     std::array<double, 5> ratios{};
@@ -202,7 +218,8 @@ void study_loop(const Snapshot& snapshot, const Trace& trace, std::span<const Me
   count_work(trace, members, study);
   study.accesses = study_accesses(trace, members, l1_bytes);
   const BranchCost branches = cost_of_branches(trace, members);
-  study.mispredict_cycles = branches.ticks / gauge.ticks_per_cycle() / study.steps;
+  study.mispredict_cycles =
+      std::min(branches.ticks / gauge.ticks_per_cycle(), kDearestMispredictCycles * branches.most_misses) / study.steps;
   study.worst_branch = branches.worst;
   study.worst_taken = branches.worst_taken;
   study.most_targets = static_cast<std::uint32_t>(branches.most_targets);
@@ -260,6 +277,7 @@ void fields(Fields& list, LoopStudy& study) {
   list.required("inner_cut", study.inner_cut);
   list.required("forwarded", study.forwarded);
   list.required("flushed", study.flushed);
+  list.required("tuned", study.tuned);
   list.required("sse", study.sse);
   list.required("sse_failure", study.sse_failure);
   list.required("kinds", study.kinds);

@@ -59,6 +59,7 @@ struct LoopStudy {
   VariantStudy inner_cut;
   VariantStudy forwarded;  // no load waits for stores that cannot be forwarded
   VariantStudy flushed;    // of denormals
+  VariantStudy tuned;      // with its chains cut, unrolled, and its fixed variables in registers
   VariantStudy sse;
   std::string sse_failure;
   std::vector<KindStudy> kinds;

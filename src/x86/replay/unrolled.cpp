@@ -1,11 +1,14 @@
 #include "x86/replay/unrolled.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <utility>
 
+#include "x86/replay/loop_overhead.h"
 #include "x86/replay/rewriter.h"
 #include "x86/replay/sse_for_x87.h"
 
@@ -15,6 +18,7 @@ namespace {
 // A core leaves its decoders for its cache of decoded operations only at a taken jump, so one comes this often.
 constexpr int kStepsToWelcomeJump = 16;
 constexpr int kStepsToForceJump = 44;
+constexpr std::int64_t kLongestDeferredMove = 1 << 17;
 constexpr std::string_view kFiveByteNop{"\x0f\x1f\x44\x00\x00", 5};
 
 ZydisMnemonic cached_store(const Operation& operation) {
@@ -26,6 +30,8 @@ class Unroller {  // NOLINT(clang-analyzer-optin.performance.Padding): there are
  public:
   Unroller(const Window& window, const Variant& variant) : window_(window), variant_(variant), rewriter_(window) {
     if (variant.sse_for_x87) sse_.emplace(window, rewriter_);
+    overhead_ = variant.unrolls ? overhead_in(window.trace) : std::vector<Overhead>(window.trace.steps.size());
+    if (variant.hoists) hoisted_ = variables_to_hoist(window.trace);
   }
 
   Replay write(std::size_t split) {
@@ -34,15 +40,20 @@ class Unroller {  // NOLINT(clang-analyzer-optin.performance.Padding): there are
     whole.start.address = code_.here();
     if (variant_.flushes_denormals) whole.start.legacy.mxcsr |= 0x8040;
     if (sse_) sse_->load_stack();
+    for (const auto& [instruction, variable] : hoisted_) load_hoisted(variable);
     std::uint64_t split_address = 0;
     for (std::size_t at = 0; at < window_.trace.steps.size(); ++at) {
       if (at == split) {
         split_address = code_.here();
         code_.raw(kFiveByteNop);
       }
-      write_step(window_.trace.steps[at]);
+      if (overhead_[at] == Overhead::kNone) {
+        write_step(window_.trace.steps[at]);
+      } else {
+        leave_out(window_.trace.steps[at], overhead_[at]);
+      }
     }
-    rewriter_.settle_stack();
+    for (RegisterId id = 0; id < kFirstVector; ++id) rewriter_.settle(id);
     code_.jump(replay.exit());
 
     whole.restored = rewriter_.written_lines();
@@ -60,11 +71,12 @@ class Unroller {  // NOLINT(clang-analyzer-optin.performance.Padding): there are
 
   void write_step(const Step& step) {
     const Operation& operation = *step.operation;
-    const auto needs_stack = [](const RegisterUse& use) { return use.id == kStackPointer && !use.for_address; };
-    if (std::ranges::any_of(operation.reads, needs_stack) || std::ranges::any_of(operation.writes, needs_stack) ||
-        operation.role == Role::kLeave) {
-      rewriter_.settle_stack();
+    for (const auto* list : {&operation.reads, &operation.writes}) {
+      for (const RegisterUse& use : *list) {
+        if (!use.for_address) rewriter_.settle(use.id);
+      }
     }
+    if (operation.role == Role::kLeave) rewriter_.settle(kStackPointer);
     const bool reloads = executions_[step.address]++ % variant_.reload_period == 0;
     for (const RegisterUse& use : operation.reads) {
       if (reloads && variant_.reloaded.contains({step.address, use.id})) reload(use, operation);
@@ -72,6 +84,8 @@ class Unroller {  // NOLINT(clang-analyzer-optin.performance.Padding): there are
     const bool skips = variant_.skipped.contains(step.address) && !operation.is_locked();
     if (sse_ && operation.is_x87()) {
       sse_->write(step);
+    } else if (hoisted_.contains(step.address)) {
+      write_hoisted(operation, hoisted_.at(step.address).home);
     } else if (!skips) {
       write_operation(step);
     }
@@ -83,6 +97,34 @@ class Unroller {  // NOLINT(clang-analyzer-optin.performance.Padding): there are
       code_.jump((code_.here() + 5 + kLineBytes - 1) / kLineBytes * kLineBytes);
       code_.align(kLineBytes);
     }
+  }
+
+  void leave_out(const Step& step, Overhead overhead) {
+    const RegisterId counter = overhead == Overhead::kCounter ? step.operation->writes[0].id : 0;
+    const std::uint64_t before = state().general[counter];
+    rewriter_.tracer().run(1);
+    const auto moved = static_cast<std::int64_t>(state().general[counter] - before);
+    // A 32-bit counter may wrap, and a displacement has to hold the moves of a whole window.
+    if (std::abs(moved) < kLongestDeferredMove) return rewriter_.defer_move(counter, moved);
+    rewriter_.settle(counter);
+    set_register(counter, state().general[counter]);
+  }
+
+  void load_hoisted(const HoistedVariable& variable) {
+    std::string bytes(std::max<std::size_t>(variable.place.bytes, 16), '\0');
+    rewriter_.tracer().memory().read(variable.place.address, bytes.data(), variable.place.bytes);
+    code_.load({variable.home, static_cast<std::uint8_t>(bytes.size())}, rewriter_.constant(bytes), true);
+  }
+
+  // Stores go, so each load sees the first value and no chain is left.
+  void write_hoisted(const Operation& operation, RegisterId home) {
+    if (operation.memory->writes) return;
+    ZydisEncoderRequest request = operation.request;
+    request.operands[operation.memory->position] = operand::named(register_named(home, operation.memory->bytes));
+    if (operation.traits.flops == 0) {
+      request.mnemonic = operation.is_legacy ? ZYDIS_MNEMONIC_MOVAPS : ZYDIS_MNEMONIC_VMOVAPS;
+    }
+    code_.emit(request);
   }
 
   void write_operation(const Step& step) {
@@ -180,7 +222,10 @@ class Unroller {  // NOLINT(clang-analyzer-optin.performance.Padding): there are
   // Gives the register the value that it has at this point of the trace.
   void reload(RegisterUse use, const Operation& user) {
     if (use.id == kStackPointer || use.id == kFlagsRegister) return;
-    if (use.id < kFirstVector) return set_register(use.id, state().general[use.id]);
+    if (use.id < kFirstVector) {
+      rewriter_.settle(use.id);
+      return set_register(use.id, state().general[use.id]);
+    }
     if (use.id < kFirstMask) {
       const auto* bytes = reinterpret_cast<const char*>(state().vectors[use.id - kFirstVector].data());
       return code_.load(use, rewriter_.constant({bytes, use.bytes}), user.is_legacy);
@@ -206,6 +251,8 @@ class Unroller {  // NOLINT(clang-analyzer-optin.performance.Padding): there are
   Rewriter rewriter_;
   CodeWriter& code_ = rewriter_.code();
   std::optional<SseForX87> sse_;
+  std::vector<Overhead> overhead_;
+  std::map<std::uint64_t, HoistedVariable> hoisted_;
   std::unordered_map<std::uint64_t, std::size_t> executions_;
   int since_jump_ = kStepsToForceJump;
 };

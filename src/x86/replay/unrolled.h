@@ -17,9 +17,12 @@ struct Variant {
   std::set<std::uint64_t> skipped;                          // of a locked instruction, only the lock
   bool flushes_denormals = false;
   bool sse_for_x87 = false;
+  bool unrolls = false;  // four iterations share one test, and one step of each counter
+  bool hoists = false;   // variables at fixed places are in registers
 
   bool is_plain() const {
-    return reloaded.empty() && private_loads.empty() && skipped.empty() && !flushes_denormals && !sse_for_x87;
+    return reloaded.empty() && private_loads.empty() && skipped.empty() && !flushes_denormals && !sse_for_x87 &&
+           !unrolls && !hoists;
   }
 };
 
