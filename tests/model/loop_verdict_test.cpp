@@ -100,6 +100,33 @@ TEST_F(LoopVerdict, CountsTheMissesThatX87ArithmeticHides) {
   EXPECT_NEAR(judge().x87_gain->estimate->value, 1.7, 0.05);
 }
 
+TEST_F(LoopVerdict, LeavesARecurrenceThePartOfItsChainThatLasts) {
+  times(12, 12);
+  evidence.cut = {2, {culprit}};
+  evidence.shape.only_reductions = false;
+  EXPECT_FALSE(judge().gain.estimate->contains(2));
+  evidence.lasting_chain_share = 0.5;
+  EXPECT_TRUE(judge().gain.estimate->contains(2));
+}
+
+TEST_F(LoopVerdict, LetsAnInterchangeRemoveARecurrenceDownAColumn) {
+  times(36, 12);
+  evidence.cut = {1.5, {culprit}};
+  evidence.shape = {.only_reductions = false, .scattered_access = culprit, .operand_bytes = 8, .trips = 256};
+  miss(AccessOrder::kStrided, 2, 500'000).stride = 2048;
+  EXPECT_EQ(judge().limit, LoopLimit::kCache);
+  EXPECT_TRUE(judge().gain.estimate->contains(15));
+}
+
+TEST_F(LoopVerdict, ExpectsLessOfASelectThatPicksTheNextAddress) {
+  times(24, 4);
+  evidence.branches = {14, culprit, 0.5};
+  evidence.shape.has_varying_branch = true;
+  EXPECT_GT(judge().gain.estimate->low, 2.5);
+  evidence.shape.scattered_access = culprit;
+  EXPECT_TRUE(judge().gain.estimate->contains(1.5));
+}
+
 TEST_F(LoopVerdict, DeniesVectorsToARecurrence) {
   times(20, 20);
   evidence.cut = {4, {culprit}};

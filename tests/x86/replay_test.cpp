@@ -100,6 +100,15 @@ routine traced_walk
   mov rdx, [rdi]; lea rdi, [rdi + 8 * r9]; mov r8, [rdi]; lea rdi, [rdi + 8 * r9]; mov [rdi + 64], rdx
 again traced_walk
 
+routine traced_relaxation
+  addsd xmm0, [rip + 1f]; addsd xmm0, [rip + 1f]; mulsd xmm0, [rip + 1f]; addsd xmm0, [rip + 1f]
+again traced_relaxation
+1: .double 0.5
+
+routine traced_x87_spill
+  fild dword ptr [rdi + 8 * rcx]; fstp qword ptr [rsp - 8]; fld1; fadd qword ptr [rsp - 8]; fstp qword ptr [rdi]
+again traced_x87_spill
+
 routine traced_system_call
   mov eax, 39; syscall
 again traced_system_call
@@ -124,6 +133,8 @@ ROUTINE(traced_dot);
 ROUTINE(traced_maximum);
 ROUTINE(traced_two_rows);
 ROUTINE(traced_walk);
+ROUTINE(traced_relaxation);
+ROUTINE(traced_x87_spill);
 ROUTINE(traced_system_call);
 
 namespace sonde::x86 {
@@ -337,6 +348,16 @@ TEST(StreamRates, ReachTheSizeAndFallWithIt) {
   EXPECT_GT(rates.rbegin()->second, 0);
   EXPECT_GE(rates.begin()->second, rates.rbegin()->second);
   EXPECT_LT(rates.begin()->second, 200);
+}
+
+TEST_F(Replays, KeepAMultiplyAndAnAddOfARecurrence) {
+  record(traced_relaxation, traced_relaxation_loop);
+  EXPECT_EQ(dependences_in(window().trace).carried.at(0).lasting_share, 0.5);
+}
+
+TEST_F(Replays, RunX87WithSpillsAsSse) {
+  record(traced_x87_spill, traced_x87_spill_loop);
+  EXPECT_TRUE(replay({.sse_for_x87 = true}).reproduces(true));
 }
 
 TEST_F(Replays, RunX87AsSseUnlessItHasNoSuchInstruction) {

@@ -75,10 +75,11 @@ struct LoopEvidence {
 
   VariantEvidence cut;  // the chains between iterations
   bool chain_through_memory = false;
-  VariantEvidence inner_cut;  // also those within one
-  VariantEvidence forwarded;  // no load waits for stores that cannot be forwarded
-  VariantEvidence flushed;    // of denormals
-  VariantEvidence tuned;      // cut and unrolled, with its fixed variables in registers
+  double lasting_chain_share = 0;  // of a recurrence, that stays once it is regrouped
+  VariantEvidence inner_cut;       // also those within one
+  VariantEvidence forwarded;       // no load waits for stores that cannot be forwarded
+  VariantEvidence flushed;         // of denormals
+  VariantEvidence tuned;           // cut and unrolled, with its fixed variables in registers
   std::vector<KindEvidence> kinds;
   bool has_x87 = false;
   std::optional<Estimate> sse;

@@ -45,10 +45,15 @@ double remedied_cycles(const LoopEvidence& loop, const Diagnosis& found, const V
     return loop.cut.cycles ? kCostOfReplacement * std::min(*loop.cut.cycles, loop.core.value)
                            : tuned / std::sqrt(sse_lanes);
   }
+  // Where outcomes pick the next address, as in a search, a select waits for the same load that the branch did.
+  if (found.limit == LoopLimit::kBranches && loop.shape.scattered_access && loop.shape.has_varying_branch)
+    return std::sqrt(kBonusOfFix * found.without * loop.observed.value);
   if (found.limit != LoopLimit::kLatency) return kCostOfReplacement * found.without;
   if (found.without != loop.cut.cycles) return found.without;
-  // Some of a recurrence always stays.
-  return loop.shape.only_reductions ? tuned : kBonusOfFix * std::min(tuned, loop.inner_cut.cycles.value_or(tuned));
+  if (loop.shape.only_reductions) return tuned;
+  // A recurrence that is regrouped keeps a part of its chain, and several that are interleaved keep none.
+  const double interleaved = kBonusOfFix * std::min(tuned, loop.inner_cut.cycles.value_or(tuned));
+  return std::max(interleaved, loop.lasting_chain_share * loop.core.value / kCostOfReplacement);
 }
 
 // GCC keeps one accumulator in a vector, and so the chain. Clang keeps several, and unrolls.
@@ -122,7 +127,7 @@ Finding gain_from_sse(const LoopEvidence& loop, const LoopMachine& machine, Loop
   // Misses that x87 arithmetic hides show once it is faster. Near the replay's time, the samples are too noisy for
   // them.
   const double seen = std::sqrt(observed * observed - core * core);
-  const double stream = std::min(streaming_cycles(loop, machine, false), observed);
+  const double stream = std::min(streaming_cycles(loop, machine, false), std::max(seen, core / 2));
   const double data = observed > kLooseAgreement * core
                           ? seen
                           : std::clamp(seen, stream, stream + scattered_miss_cycles(loop, machine));

@@ -12,7 +12,12 @@ VectorRoom room_for_vectors(const LoopEvidence& loop, const LoopMachine& machine
   // Its callees' vectors and chains say nothing of its own.
   if (shape.has_calls) return {.reason = "it calls functions, which would need vector versions"};
   if (shape.operand_bytes >= machine.vector_bytes) return no("it already uses the widest");
-  if (!shape.only_reductions) return no("each iteration needs the result of the last");
+  const bool strides = std::ranges::any_of(loop.misses, [](const MissEvidence& miss) {
+    return miss.order == document::AccessOrder::kStrided && miss.lines > 0.05;
+  });
+  // An interchange moves a recurrence down a column to the outer loop.
+  if (!shape.only_reductions && !(strides && shape.scattered_access))
+    return no("each iteration needs the result of the last");
   if (shape.operand_bytes == 0) return no("it works on no array");
   if (shape.has_inner_loops) return {.reason = "the loops inside it are short, so it would have to be restructured"};
   if (shape.has_varying_branch) return {.reason = "it branches on its data, which would need masks"};
@@ -25,7 +30,7 @@ VectorRoom room_for_vectors(const LoopEvidence& loop, const LoopMachine& machine
   if (room.lanes < 2) return no("it runs too few iterations at a time");
   if (shape.scattered_access) {
     room.possible = false;
-    room.after_reordering = std::ranges::count(loop.misses, document::AccessOrder::kStrided, &MissEvidence::order) > 0;
+    room.after_reordering = strides;
     room.reason = fmt::format("{} does not walk memory in order{}", cite(*shape.scattered_access),
                               room.after_reordering ? ", so interchange first" : "");
     return room;

@@ -135,6 +135,13 @@ class ReplaySummary {
            std::ssize(unrolled_);
   }
 
+  double usual(double LoopStudy::* member) const {
+    std::vector<double> values(unrolled_.size());
+    std::ranges::transform(unrolled_, values.begin(),
+                           [&](const WindowCycles& window) { return window.studied->study.*member; });
+    return median(values);
+  }
+
   bool has_variants() const { return !unrolled_.empty(); }
 
  private:
@@ -209,6 +216,7 @@ std::optional<model::LoopEvidence> evidence_from_replays(const EvidenceSources& 
       .instructions = sources.instructions,
       .cut = summary.variant(&LoopStudy::cut),
       .chain_through_memory = summary.mostly(&LoopStudy::chain_through_memory),
+      .lasting_chain_share = summary.usual(&LoopStudy::lasting_chain_share),
       .inner_cut = summary.variant(&LoopStudy::inner_cut),
       .forwarded = summary.variant(&LoopStudy::forwarded),
       .flushed = summary.variant(&LoopStudy::flushed),

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::uint32_t kNoStep = UINT32_MAX;
 constexpr double kLoadCycles = 5;
+constexpr double kFloatingPointCycles = 4;
 // A counter takes one cycle an iteration.
 constexpr double kShortestChainCycles = 1.5;
 constexpr double kLongInnerChainCycles = 24;
@@ -35,10 +36,13 @@ bool only_moves(const Operation& operation) {
 double typical_latency(const Operation& operation) {
   if (only_moves(operation)) return 0.01;
   if (operation.is_divide() || operation.is_locked()) return 14;
-  if (operation.traits.flops > 0 || operation.is_x87() || mentions(operation.name(), "cvt")) return 4;
+  if (operation.traits.flops > 0 || operation.is_x87() || mentions(operation.name(), "cvt"))
+    return kFloatingPointCycles;
   if (mentions(operation.name(), "min") || mentions(operation.name(), "max")) return 2;
   return mentions(operation.name(), "mul") || operation.name() == "crc32" ? 3 : 1;
 }
+
+bool scales(const Operation& operation) { return operation.is_divide() || mentions(operation.name(), "mul"); }
 
 // Those of one family may be regrouped. Empty for an operation that may not, or not on that operand.
 std::string_view associative_family(const Operation& operation, RegisterId carrier) {
@@ -201,6 +205,8 @@ class DependenceGraph {
     std::set<std::uint64_t> members;
     std::set<std::string_view> families;
     bool only_counts = true;
+    double latency = 0;
+    std::array<bool, 2> adds_and_scales{};
     // What an outer loop has set is a constant to this one.
     const auto is_value = [this](const Wait& wait) {
       return !wait.use.for_address && iterations_[wait.step] - iterations_[wait.earlier] <= 1;
@@ -211,12 +217,17 @@ class DependenceGraph {
       members.insert(step.address);
       chain.through_memory = chain.through_memory || wait.through_memory();
       if (!only_moves(*step.operation) || step.accesses > 0) chain.instructions.push_back(step.address);
+      latency += latencies_[wait.step] + (wait.through_memory() ? kLoadCycles : 0);
+      if (step.operation->traits.flops > 0) adds_and_scales[scales(*step.operation) ? 1 : 0] = true;
       if (wait.use.for_address) families.insert("");
       if (!only_moves(*step.operation)) families.insert(associative_family(*step.operation, wait.use.id));
       only_counts = only_counts && !wait.use.for_address &&
                     (only_moves(*step.operation) || (adds_a_constant(*step.operation, wait.use.id) &&
                                                      std::ranges::count_if(waits_[wait.step], is_value) <= 1));
     }
+    // At best the carried value is scaled once and added last.
+    const double lasting = kFloatingPointCycles * static_cast<double>(std::ranges::count(adds_and_scales, true));
+    chain.lasting_share = lasting / std::max({latency, lasting, 1.0});
     // A counter on the stack, or a register that a callee saves, carries no result.
     chain.is_reduction = (only_counts && !walks_memory(members)) ||
                          (families.size() == 1 && !families.contains("") && !is_used_outside(members));

@@ -12,6 +12,7 @@ namespace sonde::x86 {
 struct DependencyChain {
   std::vector<std::uint64_t> instructions;  // without mere moves between registers
   bool through_memory = false;              // from a store to a load
+  double lasting_share = 0;                 // of its latency, that stays once floating-point work on it is regrouped
   bool is_reduction = false;  // one associative operation whose running value nothing else uses, or a counter
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <utility>
 
 #include "core/error.h"
@@ -24,6 +25,28 @@ int precision_bytes(const Window& window) {
   return lead_of_singles > 0 ? 4 : 8;
 }
 
+// Places on the stack that only x87 instructions use and that they write, the busiest first.
+std::vector<std::uint64_t> spills_in(const Trace& trace) {
+  std::map<std::uint64_t, std::size_t> uses;
+  std::set<std::uint64_t> written;
+  std::set<std::uint64_t> shared;
+  for (const Step& step : trace.steps) {
+    const Operation& operation = *step.operation;
+    const bool may_spill = operation.is_x87() && operation.memory && operation.memory->base == kStackPointer &&
+                           operation.memory->index == kNoRegister && operation.memory->bytes >= 4 &&
+                           !takes_integer(operation.name());
+    for (const Access& access : trace.accesses_of(step)) {
+      if (!may_spill) shared.insert(access.address);
+      if (may_spill) ++uses[access.address];
+      if (access.writes) written.insert(access.address);
+    }
+  }
+  std::vector<std::uint64_t> spills;
+  std::ranges::set_difference(written, shared, std::back_inserter(spills));
+  std::ranges::stable_sort(spills, std::greater(), [&](std::uint64_t place) { return uses[place]; });
+  return spills;
+}
+
 double value_in(MemoryCopy& memory, const Access& access) {
   const auto read = [&](auto value) {
     memory.read(access.address, &value, access.bytes);
@@ -40,12 +63,21 @@ SseForX87::SseForX87(const Window& window, Rewriter& rewriter)
   if (free.size() <= slots_.size()) throw Error("it already uses most vector registers");
   auto next = free.begin();
   for (ZydisEncoderOperand& one : slots_) one = operand::named(register_named(*next++));
-  spare_ = operand::named(register_named(*next));
+  spare_ = operand::named(register_named(*next++));
+  // Every call overwrites the vector registers.
+  const auto calls = [](const Step& step) { return step.operation->role == Role::kCall; };
+  if (window.start.state.mode != CodeMode::k64 ||
+      200 * std::ranges::count_if(window.trace.steps, calls) > std::ssize(window.trace.steps))
+    return;
+  for (const std::uint64_t place : spills_in(window.trace)) {
+    if (next != free.end()) unspilled_[place] = operand::named(register_named(*next++));
+  }
 }
 
 void SseForX87::load_stack() {
   const ThreadState& state = window_.start.state;
   copy(spare_, number(1));
+  for (const auto& [place, home] : unspilled_) copy(home, number(1));
   for (int from_top = 0; from_top < 8; ++from_top) {
     const int physical = (state.x87_top() + from_top) % 8;
     copy(slots_[physical], number((state.legacy.ftw >> physical & 1) != 0 ? state.x87_value(from_top) : 1));
@@ -77,6 +109,7 @@ ZydisEncoderOperand SseForX87::source(const ZydisEncoderOperand& scratch) {
   const Operation& operation = *step_->operation;
   if (!operation.memory)
     return operation.request.operand_count == 0 ? slot(1) : named_slot(operation.request.operand_count - 1);
+  if (unspilled_.contains(access().address)) return unspilled_.at(access().address);
   const int bytes = access().bytes;
   const bool is_integer = takes_integer(operation.name());
   if (!is_integer && bytes == bytes_) return packed(bytes);
@@ -137,6 +170,7 @@ bool SseForX87::write_move(std::string_view name) {
 }
 
 void SseForX87::write_store() {
+  if (unspilled_.contains(access().address)) return copy(unspilled_.at(access().address), slot(0));
   const int bytes = access().bytes;
   if (bytes == 10) converted_.insert(access().address);
   if (bytes == 10 || bytes == bytes_) return copy(packed(bytes_), slot(0));

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string_view>
 #include <vector>
@@ -11,7 +12,8 @@
 namespace sonde::x86 {
 
 // Writes the scalar SSE that a compiler would for each x87 instruction: in single precision if most of the window's
-// variables are, and else in double. Moves within the x87 stack become names, and changes of rounding mode go.
+// variables are, and else in double. Moves within the x87 stack become names, changes of rounding mode go, and
+// spills stay in the registers that 64-bit code has more of.
 class SseForX87 {
  public:
   // Throws Error if the window leaves too few vector registers.
@@ -44,7 +46,8 @@ class SseForX87 {
   int bytes_ = 8;                               // of the precision
   std::array<ZydisEncoderOperand, 8> slots_{};  // for each x87 register, wherever the top is
   ZydisEncoderOperand spare_{};
-  std::set<std::uint64_t> converted_;  // long doubles that memory now holds in the precision
+  std::map<std::uint64_t, ZydisEncoderOperand> unspilled_;  // by their addresses
+  std::set<std::uint64_t> converted_;                       // long doubles that memory now holds in the precision
   const Step* step_ = nullptr;
 };
 

@@ -72,7 +72,8 @@ void count_work(const Trace& trace, std::span<const Membership> members, LoopStu
     study.bytes += operation.traits.bytes_loaded + operation.traits.bytes_stored;
     study.x87_share += operation.is_x87() ? 1 : 0;
     study.calls += operation.role == Role::kCall ? 1 : 0;
-    if (operation.traits.vector_bits > 0) ++widths[operation.traits.vector_bits / 8];
+    // Scalar code too clears whole registers.
+    if (operation.traits.vector_bits > 0 && !operation.reads.empty()) ++widths[operation.traits.vector_bits / 8];
   }
   study.x87_share /= study.steps;
   study.indirect_jumps = count_indirect_jumps(trace, members);
@@ -132,6 +133,7 @@ class LoopReplays {  // NOLINT(clang-analyzer-optin.performance.Padding): there 
     study_.only_reductions = std::ranges::all_of(dependences.carried, &DependencyChain::is_reduction);
     if (!dependences.carried.empty()) {
       study_.chain_through_memory = dependences.carried[0].through_memory;
+      study_.lasting_chain_share = dependences.carried[0].lasting_share;
       study_.cut = {time_with_cuts(dependences.carried_cut), dependences.carried[0].instructions};
     }
     if (!dependences.inner.instructions.empty()) {
@@ -273,6 +275,7 @@ void fields(Fields& list, LoopStudy& study) {
   list.required("wrong_registers", study.wrong_registers);
   list.required("cut", study.cut);
   list.required("chain_through_memory", study.chain_through_memory);
+  list.required("lasting_chain_share", study.lasting_chain_share);
   list.required("only_reductions", study.only_reductions);
   list.required("inner_cut", study.inner_cut);
   list.required("forwarded", study.forwarded);

@@ -55,6 +55,7 @@ struct LoopStudy {
 
   VariantStudy cut;
   bool chain_through_memory = false;
+  double lasting_chain_share = 0;
   bool only_reductions = true;  // are carried between its iterations
   VariantStudy inner_cut;
   VariantStudy forwarded;  // no load waits for stores that cannot be forwarded
