@@ -74,7 +74,7 @@ document::Profile collect_profile(const ProfileRequest& request, const Progress&
     request.announce("--explain runs the command twice: to time it, and then to count it, without showing its output.");
     profile::RepeatedInput input;
     document::Profile result =
-        profile_with_loops(sampling, analysis, input, request.mode == ProfileMode::kIpc, progress);
+        profile_with_loops(sampling, analysis, input, request.mode == ProfileMode::kIpc || request.roofline, progress);
     explain_gpu_kernels(result, request, input, progress);
     return result;
   }

@@ -25,6 +25,7 @@ struct ProfileRequest {
   std::string disassemble;             // a pattern of the functions to list
   bool gpu = true;                     // traces the GPU work of a command
   bool explain = false;                // what limits each hot loop and GPU kernel
+  bool roofline = false;               // with `explain`: the IPC, headroom and roofline of the same two runs
   // Told in a sentence, before it happens, that the command will run again.
   std::function<void(std::string_view)> announce = [](std::string_view) {};
   std::vector<std::string> debug_folders;

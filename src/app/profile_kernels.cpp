@@ -8,6 +8,7 @@
 #include "document/unmeasurable.h"
 #include "model/kernel_limit/explain_kernels.h"
 #include "model/kernel_limit/roofs.h"
+#include "profile/count/ipc.h"
 #include "profile/gpu_explain/counting_run.h"
 
 namespace sonde::app {
@@ -100,7 +101,7 @@ void explain_gpu_kernels(document::Profile& profile, const ProfileRequest& reque
   if (profile.gpu == nullptr || profile.gpu->kernels.empty()) return;
   document::GpuWork* const gpu = profile.gpu.get();
   try {
-    if (std::ranges::count(gpu->devices, document::GpuApi::kCuda, &document::GpuDevice::api) == 0)
+    if (!profile::has_cuda_kernels(profile))
       throw Unmeasurable(Cause::kUnsupported, "only the work of CUDA kernels can be counted");
     const CountingRun run = run_to_count_kernels(profile, request, input);
     try {

@@ -52,12 +52,12 @@ TEST_F(OpenClTrace, ASondeWithinASondeCountsEachKernelOnce) {
   EXPECT_EQ(kernel("add_one").calls, 10);
 }
 
-TEST_F(OpenClTrace, ExplainRunsItOnceAndSaysWhatItCannotDo) {
+TEST_F(OpenClTrace, ExplainStudiesItsCpuLoopsAndSaysWhatItCannotDo) {
   trace(
       {"--explain", "--", "sh", "-c", "echo >> \"$0\"; exec \"$1\"", scratch.path("runs"), gpu_program("opencl_work")});
-  EXPECT_EQ(scratch.read("runs"), "\n");
+  EXPECT_EQ(scratch.read("runs"), "\n\n");
   EXPECT_THAT(outcome.err, testing::HasSubstr("only the work of CUDA kernels"));
-  EXPECT_THAT(outcome.err, testing::HasSubstr("add --no-gpu"));
+  EXPECT_THAT(outcome.err, testing::Not(testing::HasSubstr("--no-gpu")));
 }
 
 TEST_F(OpenClTrace, ALoaderWithoutLayersIsNamed) {

@@ -179,6 +179,19 @@ TEST_F(Explain, FeedsTheHeadroomAndAClaim) {
               HasSubstr("if its loops lose their limits"));
 }
 
+TEST_F(Explain, GivesItsPageARooflineAndTheLimitInTheSummary) {
+  profile({"--explain", "--html", scratch.path("p.html"), "--", profile_program("limits"), "latency"});
+  EXPECT_TRUE(document.contains("roofline")) << outcome.err;
+  const std::string page = read_file(scratch.path("p.html"), 1 << 24);
+  EXPECT_THAT(page, HasSubstr("is limited by latency"));
+  EXPECT_THAT(page, HasSubstr("<code>"));
+}
+
+TEST_F(Explain, SaysThatACommandFailed) {
+  profile({"--explain", "--", "false"});
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("failed[ \n]with[ \n]status[ \n]1"));
+}
+
 TEST_F(Explain, SaysSoWhereThereIsNoLoop) {
   profile({"--explain", "--", "true"});
   EXPECT_EQ(document["loops"], Json::array());

@@ -39,6 +39,7 @@ class ProfileCommand : public Command {
     request_.mode = ipc_ ? kIpc : count_ ? kCount : kSample;
     request_.frequency = frequency_;
     request_.gpu = !no_gpu_;
+    request_.roofline = !to.html.empty();
     request_.announce = warn;
     request_.source_text = exports_.source_text();
     request_.summary_only = !ipc_ && !request_.explain && !to.details && !exports_.any() &&

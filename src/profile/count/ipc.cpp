@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/units.h"
 #include "document/finding.h"
+#include "document/gpu_work.h"
 #include "profile/analysis/rows.h"
 #include "profile/count/count.h"
 #include "profile/count/join.h"
@@ -97,9 +98,12 @@ class TwoRuns {
   void time_by_sampling() {
     Profile profile = sample(options_);
     native_exit_ = profile.exit.value_or(os::ChildExit{});
-    if (profile.gpu) withhold(Cause::kUnsupported, "the command uses a GPU, so add --no-gpu to study its CPU's loops");
     if (observer_ != nullptr) observer_->take_sampled(profile);
     result_ = analyse(std::move(profile), analysis_);
+    if (has_cuda_kernels(result_)) {
+      withhold(Cause::kUnsupported, "the second run counts the CUDA kernels, so add --no-gpu to study the CPU's loops");
+      with_ipc_ = false;
+    }
     for (const document::ProfileRow& row : result_.rows) {
       if (row.module == document::kKernelName || !row.time) continue;
       user_seconds_ += row.time->seconds;
@@ -140,9 +144,16 @@ class TwoRuns {
       withhold(Cause::kUnsettled, fmt::format("the two runs ended differently, with status {} and {}",
                                               native_exit_.status, counted_exit.status));
     }
-    const double slowdown = counted_exit.cpu_seconds / (native_exit_.cpu_seconds + kLeastUserSeconds);
+    // The time of page faults varies from run to run, and its split from the user's time is rough.
+    const auto is_alike = [](double counted_seconds, double native_seconds) {
+      const double slowdown = counted_seconds / (native_seconds + kLeastUserSeconds);
+      return slowdown > 0.8 && slowdown < 1.4;
+    };
+    const bool as_long = is_alike(counted_exit.cpu_seconds, native_exit_.cpu_seconds) ||
+                         is_alike(counted_exit.cpu_seconds - counted_exit.kernel_seconds,
+                                  native_exit_.cpu_seconds - native_exit_.kernel_seconds);
     const bool same_output = digests.without_timings == digests_.without_timings;
-    about_as_much_work_ = !withheld_ && (same_output || (slowdown > 0.8 && slowdown < 1.4));
+    about_as_much_work_ = !withheld_ && (same_output || as_long);
     if (!same_output) {
       withhold(Cause::kUnsettled, "the two runs' output differs, so they may not have done the same work");
     }
@@ -201,6 +212,11 @@ class TwoRuns {
 };
 
 }  // namespace
+
+bool has_cuda_kernels(const document::Profile& profile) {
+  return profile.gpu != nullptr && !profile.gpu->kernels.empty() &&
+         std::ranges::count(profile.gpu->devices, document::GpuApi::kCuda, &document::GpuDevice::api) > 0;
+}
 
 document::Profile measure_ipc(const SampleOptions& sampling, const AnalysisOptions& analysis) {
   if (has_cycle_counters()) return analyse(sample(sampling), analysis);

@@ -26,7 +26,9 @@ class RunObserver {
                         bool about_as_much_work) = 0;
 };
 
-// The same two runs on every machine, but only the first if that has a GPU's work. Unless `with_ipc`, the result is the
+bool has_cuda_kernels(const document::Profile& profile);
+
+// The same two runs on every machine, but only the first if that has CUDA kernels. Unless `with_ipc`, the result is the
 // first run's profile alone.
 document::Profile observe_two_runs(const SampleOptions& sampling, const AnalysisOptions& analysis, RepeatedInput& input,
                                    RunObserver& observer, bool with_ipc);

@@ -69,7 +69,16 @@ class HtmlPage {
   void write(const Timeline& timeline) { write_figure(html_, timeline); }
   void write(const FlameGraph& graph) { write_figure(html_, graph); }
   void write(const Paragraph& paragraph) {
-    html_.element("p", {{"class", tone_class(paragraph.tone)}}, paragraph.text);
+    html_.open("p", {{"class", tone_class(paragraph.tone)}});
+    std::string_view rest = paragraph.text;
+    // What stands between backticks is code.
+    for (std::size_t open = rest.find('`'); open != std::string_view::npos; open = rest.find('`')) {
+      const std::size_t close = rest.find('`', open + 1);
+      if (close == std::string_view::npos) break;
+      html_.text(rest.substr(0, open)).element("code", {}, rest.substr(open + 1, close - open - 1));
+      rest.remove_prefix(close + 1);
+    }
+    html_.text(rest).close();
   }
 
   void write(const ProfileExplorer& explorer) {

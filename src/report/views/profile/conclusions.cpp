@@ -347,6 +347,7 @@ std::vector<std::string> conclusions(const Contents& contents, bool with_minor) 
   if (contents.time.frequency <= 0 || contents.whole.tally().samples >= kFewSamples) {
     sentences.push_back(narrator.x87());
     narrator.add_hottest_code(sentences);
+    sentences.push_back(loop_sentence(contents.profile));
     narrator.add_modules(sentences, with_minor);
     if (tell_of_cpu) sentences.push_back(narrator.arithmetic());
   }

@@ -12,7 +12,9 @@ namespace {
 Cell cell_unless_zero(double value, std::string_view unit) { return value > 0 ? quantity_cell(value, unit) : Cell{}; }
 
 std::vector<Cell> count_cells(const Contents& contents, const Tally& tally) {
-  const double width = tally.vector_instructions > 0 ? tally.vector_bits / tally.vector_instructions : 0;
+  // A few moves do not make it vector code.
+  const double width =
+      tally.vector_instructions > 0.02 * tally.instructions ? tally.vector_bits / tally.vector_instructions : 0;
   return {quantity_cell(tally.instructions, ""),
           percent_cell(tally.instructions / contents.whole.tally().instructions),
           cell_unless_zero(tally.flops, ""),

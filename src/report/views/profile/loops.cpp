@@ -32,6 +32,15 @@ std::string loop_name(const Loop& loop) {
                      loop.last_line > loop.line ? fmt::format("-{}", loop.last_line) : "");
 }
 
+// A function that was inlined in several places has a loop in each, on the same lines.
+std::string loop_name(const Loop& loop, const std::vector<Loop>& loops) {
+  const std::string name = loop_name(loop);
+  const bool has_twin = loop.line != 0 && std::ranges::any_of(loops, [&](const Loop& other) {
+                          return other.address != loop.address && other.line == loop.line && loop_name(other) == name;
+                        });
+  return has_twin ? fmt::format("{} at {:#x}", name, loop.address) : name;
+}
+
 std::string limit_name(const Loop& loop) {
   std::string name(loop.limit ? name_of(*loop.limit) : "no verdict");
   std::ranges::replace(name, '_', ' ');
@@ -62,7 +71,7 @@ Table loops_table(const std::vector<Loop>& loops, bool is_wide) {
     const Loop& loop = loops[index];
     Cell cycles = finding_cell(loop.cycles_per_iteration);
     if (loop.cycles_per_iteration.estimate) cycles.text = format_number(loop.cycles_per_iteration.estimate->value);
-    Row row{{{.text = loop_name(loop), .hint = loop.function, .link = fmt::format("loop-{}", index + 1)},
+    Row row{{{.text = loop_name(loop, loops), .hint = loop.function, .link = fmt::format("loop-{}", index + 1)},
              percent_cell(loop.share),
              cell_if_known(loop.iterations, ""),
              cycles,
@@ -72,7 +81,11 @@ Table loops_table(const std::vector<Loop>& loops, bool is_wide) {
              gain_cell(loop.gain),
              gain_cell(loop.program_gain)}};
     const std::optional<bool>& helps = loop.vectors.helps;
-    if (is_wide) row.cells.push_back({.text = !helps ? "" : *helps ? "would help" : "no", .hint = loop.vectors.reason});
+    if (is_wide)
+      row.cells.push_back({.text = !helps   ? (loop.limit ? "maybe" : "")
+                                   : *helps ? "would help"
+                                            : "no",
+                           .hint = loop.vectors.reason});
     table.rows.push_back(std::move(row));
   }
   return table;
@@ -80,13 +93,15 @@ Table loops_table(const std::vector<Loop>& loops, bool is_wide) {
 
 std::string vector_sentence(const document::VectorVerdict& vectors) {
   if (!vectors.helps) return fmt::format("Vectors may not help: {}.", vectors.reason);
-  if (!*vectors.helps || !vectors.gain.estimate) return fmt::format("Vectors would not help: {}.", vectors.reason);
+  if (!*vectors.helps || !vectors.gain.estimate)
+    return fmt::format("Vectors alone would not help: {}.", vectors.reason);
   return fmt::format("Vectors would help, for {} times in all: {}.", gain_range(*vectors.gain.estimate),
                      vectors.reason);
 }
 
-Section loop_section(const Loop& loop, std::size_t index) {
-  Section section{.title = fmt::format("{}: {}", loop_name(loop), limit_name(loop)),
+Section loop_section(const std::vector<Loop>& loops, std::size_t index) {
+  const Loop& loop = loops[index];
+  Section section{.title = fmt::format("{}: {}", loop_name(loop, loops), limit_name(loop)),
                   .id = fmt::format("loop-{}", index + 1)};
   const auto say = [&](std::string text, Tone tone = Tone::kPlain) {
     section.blocks.emplace_back(Paragraph{std::move(text), tone});
@@ -119,7 +134,7 @@ Section culprits_section(const std::vector<Loop>& loops) {
   for (const Loop& loop : loops) {
     for (const document::LoopInstruction& instruction : loop.culprits) {
       table.rows.push_back(
-          {{text_cell(&instruction == loop.culprits.data() ? loop_name(loop) : ""),
+          {{text_cell(&instruction == loop.culprits.data() ? loop_name(loop, loops) : ""),
             text_cell(fmt::format("{:x}", instruction.address)), text_cell(instruction.text),
             text_cell(instruction.line == 0 ? "" : fmt::format("{}:{}", instruction.file, instruction.line))}});
     }
@@ -129,22 +144,48 @@ Section culprits_section(const std::vector<Loop>& loops) {
   return section;
 }
 
+std::string generated_code_note(const document::Profile& profile) {
+  constexpr double kLeastNotedShare = 0.02;
+  double generated = 0;
+  double total = 0;
+  for (const document::ProfileRow& row : profile.rows) {
+    total += row.seconds();
+    if (row.module == "[jit]") generated += row.seconds();
+  }
+  if (generated <= kLeastNotedShare * total) return {};
+  return fmt::format(
+      " {} of the time is in generated code, whose loops are not listed: a JIT compiles other code in the "
+      "second run, so their iterations cannot be counted.",
+      whole_percent(generated / total));
+}
+
 std::string search_note(const document::Profile& profile) {
   const document::LoopSearch& search = *profile.loop_search;
   if (!search.reason.empty()) return fmt::format("No loop can be explained: {}.", search.reason);
   if (profile.loops.empty()) {
-    return "No loop in a file's machine code takes 2% of the time: it is spread over the functions, or is in generated "
-           "code or the kernel.";
+    const int status = profile.exit_status.value_or(0);
+    return (status != 0 ? fmt::format("No loop takes 2% of the time, and the command failed with status {}.", status)
+                        : "No loop in a file's machine code takes 2% of the time.") +
+           generated_code_note(profile);
   }
   double explained = 0;
   for (const Loop& loop : profile.loops) explained += loop.limit ? loop.share : 0;
   return fmt::format(
-      "A gain is how many times as fast the code would run without its limit. {} of the CPU time has a "
-      "verdict. Recording {} held threads for {}, which the profile leaves out. Generated code is not listed.",
-      whole_percent(explained), format_count(search.windows, "window"), format_quantity(search.held_seconds, "s"));
+      "A gain is how many times as fast the code would run after the usual fix. {} of the CPU time has a "
+      "verdict. Recording {} held threads for {}, which the profile leaves out.{}",
+      whole_percent(explained), format_count(search.windows, "window"), format_quantity(search.held_seconds, "s"),
+      generated_code_note(profile));
 }
 
 }  // namespace
+
+std::string loop_sentence(const document::Profile& profile) {
+  if (profile.loops.empty()) return {};
+  const Loop& loop = profile.loops.front();
+  if (!loop.limit || !loop.program_gain.estimate || loop.program_gain.estimate->high < 1.1) return {};
+  return fmt::format("The loop with most to gain, {}, is limited by {}: a fix would make the program {} times as fast.",
+                     loop_name(loop), limit_name(loop), gain_range(*loop.program_gain.estimate));
+}
 
 void add_loop_sections(const document::Profile& profile, const ViewOptions& options, Page& page) {
   if (!profile.loop_search) return;
@@ -154,7 +195,7 @@ void add_loop_sections(const document::Profile& profile, const ViewOptions& opti
   overview.blocks.emplace_back(Paragraph{search_note(profile), profile.loops.empty() ? Tone::kPlain : Tone::kFaint});
   page.sections.push_back(std::move(overview));
   for (std::size_t index = 0; index < profile.loops.size(); ++index) {
-    page.sections.emplace_back(loop_section(profile.loops[index], index)).detail = index >= kLoopsExplainedAtFirst;
+    page.sections.emplace_back(loop_section(profile.loops, index)).detail = index >= kLoopsExplainedAtFirst;
   }
   page.sections.push_back(culprits_section(profile.loops));
 }

@@ -27,6 +27,8 @@ void add_time_sections(const Contents& contents, const Limits& limits, Page& pag
 void add_count_sections(const Contents& contents, const Limits& limits, Page& page);
 // What --explain found of the hot loops.
 void add_loop_sections(const document::Profile& profile, const ViewOptions& options, Page& page);
+// Of the loop that could save most; empty where that is little.
+std::string loop_sentence(const document::Profile& profile);
 void add_listing_sections(const Contents& contents, Page& page);
 // Warnings and what is missing, and then how it was measured.
 void add_notes(const Contents& contents, Page& page);

@@ -22,6 +22,9 @@ std::vector<Cell> ipc_cells(const Contents& contents, const Part& part, std::opt
   if (tally.instructions <= 0) return {quantity_cell(tally.cycles, ""), {}, {}};
   Cell ratio{fmt::format("{:.2f}", tally.instructions / tally.cycles), tally.instructions / tally.cycles};
   const double samples_needed = contents.counted ? kFewSamples : 15 * kFewSamples;
+  // No core retires more. Samples land a few instructions late, and so miss a short function.
+  constexpr double kHighestIpc = 8;
+  if (ratio.value > kHighestIpc) ratio = {.text = "-", .tone = Tone::kFaint, .hint = "its samples went to its caller"};
   if (tally.samples < samples_needed) ratio = {.text = "-", .tone = Tone::kFaint, .hint = "too few samples"};
   if (!matched) ratio = {.text = "-", .tone = Tone::kFaint, .hint = "the two runs' threads could not be matched"};
   return {quantity_cell(tally.cycles, ""), quantity_cell(tally.instructions, ""), ratio};
