@@ -59,6 +59,7 @@ build_sonde() {
 # build_sanitized TARGET...: in the folder that the sanitized tests and the fuzzers share.
 build_sanitized() {
   install_packages build test fuzz
-  configure "$root/build/sanitize" -DSONDE_TESTS=ON -DSONDE_SANITIZE=ON
+  grep -qs SONDE_SANITIZE:BOOL=ON "$root/build/sanitize/CMakeCache.txt" || rm -rf "$root/build/sanitize"
+  CC=clang-19 CXX=clang++-19 configure "$root/build/sanitize" -DSONDE_TESTS=ON -DSONDE_SANITIZE=ON
   cmake --build "$root/build/sanitize" --parallel "$(nproc)" --target "$@"
 }

@@ -12,10 +12,11 @@ target_link_libraries(sonde_shader PRIVATE glslang::SPIRV glslang::glslang-defau
 
 # From version 14, glslang does not install the headers of its syntax tree. They come from that version's source.
 set(tree_header glslang/MachineIndependent/localintermediate.h)
-find_path(GLSLANG_SOURCE ${tree_header})
+find_path(GLSLANG_SOURCE ${tree_header} NO_CACHE)
 if(NOT GLSLANG_SOURCE)
   execute_process(COMMAND "${PROJECT_SOURCE_DIR}/scripts/fetch-source" glslang-dev "${CMAKE_CURRENT_BINARY_DIR}")
-  find_path(GLSLANG_SOURCE ${tree_header} HINTS "${CMAKE_CURRENT_BINARY_DIR}/glslang-dev")
+  find_path(GLSLANG_SOURCE ${tree_header} HINTS "${CMAKE_CURRENT_BINARY_DIR}/glslang-dev" NO_CACHE)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${glslang_CONFIG}")
 endif()
 if(NOT GLSLANG_SOURCE)
   message(FATAL_ERROR "Give -DGLSLANG_SOURCE=FOLDER, with the source of the installed glslang (${glslang_VERSION}).")

@@ -335,8 +335,8 @@ class Tuner {
     }
     if (runner_.was_crowded()) {
       result.warnings.emplace_back(
-          "Other programs took this device's cores, so launches that had to wait are timed by their CPU time, as if "
-          "all their work-groups had equal work.");
+          "Other programs took this device's cores, so the times of launches that had to wait are bounded by their CPU "
+          "time, and their intervals are wide.");
     }
     warn_of_idle_parameters(result.warnings);
     add_warnings(result, kernel.own.has_value());

@@ -159,6 +159,7 @@ TEST(Variants, FindEveryIndexIntoStorageAndNoOther) {
     layout(binding = 0) buffer A { int near[2], next[]; }; layout(binding = 1) buffer B { Row rows[]; } table;
     layout(r32f) writeonly uniform highp image2D picture; uniform Constants { float weights[4]; };
     int follow(int i) { return next[next[i]]; }
+    int shadow() { int first = max(1, 2), near[2]; return first; }
     void main() { float own[2]; own[0] = weights[1]; table.rows[follow(0)].v[1][2] += own[atomicAdd(near[1], 1)];
                   imageStore(picture, ivec2(next[0]), vec4(1)); })");
   const Variant ordered = ordered_variant(source, 64, 16).value();

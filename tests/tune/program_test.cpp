@@ -252,13 +252,12 @@ TEST(CapturedSpace, HasOtherDivisorsWhereTheUsualSidesDoNotDivide) {
 
 TEST(CpuDevice, ALaunchThatWaitedForCoresTakesItsCpuTime) {
   // On a free machine, uneven work-groups take longer than their CPU time says.
-  EXPECT_DOUBLE_EQ(uncrowded_time(7, {.running = 8, .waiting = 0.1}, 64, 4).seconds, 7);
-  const CpuLaunchTime crowded = uncrowded_time(10, {.running = 8, .waiting = 32}, 64, 4);
-  EXPECT_DOUBLE_EQ(crowded.seconds, 2);
-  EXPECT_TRUE(crowded.was_crowded);
-  // One work-group cannot be shared out, and a fifth takes a second round.
-  EXPECT_DOUBLE_EQ(uncrowded_time(30, {.running = 8, .waiting = 22}, 1, 4).seconds, 8);
-  EXPECT_DOUBLE_EQ(uncrowded_time(30, {.running = 10, .waiting = 40}, 5, 4).seconds, 4);
+  using testing::FieldsAre;
+  EXPECT_THAT(uncrowded_time(7, {.running = 8, .busiest = 6, .waiting = 0.1}, 64, 4), FieldsAre(7, 7, false));
+  EXPECT_THAT(uncrowded_time(10, {.running = 8, .busiest = 2, .waiting = 32}, 64, 4), FieldsAre(2, 2, true));
+  // One work-group cannot be shared out, and one of many may hold all the work.
+  EXPECT_THAT(uncrowded_time(30, {.running = 8, .busiest = 8, .waiting = 22}, 1, 4), FieldsAre(8, 8, true));
+  EXPECT_THAT(uncrowded_time(30, {.running = 8, .busiest = 8, .waiting = 22}, 8, 2), FieldsAre(4, 8, true));
 }
 
 TEST(ProgramGain, NeverExceedsWhatTheKernelTookInTheProgram) {

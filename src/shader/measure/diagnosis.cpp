@@ -111,7 +111,9 @@ Diagnosis::Diagnosis(JobContext& context, DrawSampler& sampler)
     counts_ = variant ? count_work(counting_, settings_, size_, pass.resources(), context_.progress) : WorkCounts{};
   } catch (const Error&) {
     // The counting copy is written in another dialect, which a shader need not suit. Inference says what is missing.
-    if (std::ranges::none_of(slots_, is_sampled)) counts_ = WorkCounts{};
+    const bool uses_storage =
+        std::ranges::any_of(pass.program().source().reflection.declarations, &Declaration::is_storage);
+    if (std::ranges::none_of(slots_, is_sampled) && !uses_storage) counts_ = WorkCounts{};
   }
   if (counts_ && counts_->none_ended) {
     // A compiler may drop a loop that has no exit, and all that follows it.

@@ -4,10 +4,13 @@
 #include <cctype>
 #include <utility>
 
+#include "core/text.h"
 #include "core/word_list.h"
 
 namespace sonde::shader {
 namespace {
+
+constexpr std::string_view kBeforeExpression = "return else do";
 
 std::size_t find_word(std::string_view code, std::string_view word, std::size_t from) {
   for (std::size_t at = code.find(word, from); at != std::string_view::npos; at = code.find(word, at + 1)) {
@@ -25,6 +28,20 @@ Call opening_at(std::string_view code, std::size_t open) {
   return {code.substr(begin, end - begin), begin, open};
 }
 
+// Whether the name at `begin` follows a comma in a declaration, as the second in "float a, b[2];" does.
+bool continues_declaration(std::string_view code, std::size_t begin) {
+  if (!trim(code.substr(0, begin)).ends_with(',')) return false;
+  for (int depth = 0; begin > 0; --begin) {
+    const char c = code[begin - 1];
+    depth += static_cast<int>(c == ')' || c == ']') - static_cast<int>(c == '(' || c == '[');
+    if (depth < 0 || c == ';' || c == '{' || c == '}') break;
+  }
+  const std::string_view statement = trim(code.substr(begin));
+  const std::string_view type(statement.begin(), std::ranges::find_if_not(statement, in_word));
+  const std::string_view rest = trim(statement.substr(type.size()));
+  return !type.empty() && !is_one_of(type, kBeforeExpression) && !rest.empty() && in_word(rest.front());
+}
+
 // With no variable if the bracket follows anything but a name and its members.
 Subscript subscript_at(std::string_view code, std::size_t open) {
   Call root = opening_at(code, open);
@@ -33,7 +50,8 @@ Subscript subscript_at(std::string_view code, std::size_t open) {
     root = opening_at(code, before.begin - 1);
     before = opening_at(code, root.begin);
   }
-  const bool is_declared = !before.name.empty() && !is_one_of(before.name, "return else do");
+  const bool is_declared =
+      before.name.empty() ? continues_declaration(code, root.begin) : !is_one_of(before.name, kBeforeExpression);
   return {is_declared ? std::string_view() : root.name, code.substr(root.begin, open - root.begin), open};
 }
 

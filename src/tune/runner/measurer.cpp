@@ -129,13 +129,14 @@ class Measurer {
     return timed(launch);
   }
 
+  // Crowded samples give the two bounds in turn, so that a trial's interval spans them.
   double sample_on_cpu(const gpu::Launch& launch, int launches, std::size_t& crowded_samples) {
     std::vector<double> times(launches);
     int crowded = 0;
     for (double& time : times) {
       prepare(launch);
       const CpuLaunchTime one = watched([&] { return time_on_cpu(device_, launch); });
-      time = one.seconds;
+      time = crowded_samples % 2 == 0 ? one.least : one.most;
       crowded += one.was_crowded ? 1 : 0;
     }
     crowded_samples += 2 * crowded > launches ? 1 : 0;
