@@ -1,5 +1,6 @@
 #include "document/loops.h"
 
+#include <algorithm>
 #include <array>
 
 namespace sonde::document {
@@ -20,6 +21,12 @@ std::span<const std::string_view> names_of(LoopLimit /*limit*/) {
   static constexpr std::array<std::string_view, 7> kNames = {"latency",        "throughput",       "branches",  "cache",
                                                              "memory_latency", "memory_bandwidth", "contention"};
   return kNames;
+}
+
+std::string in_words(LoopLimit limit) {
+  std::string name(name_of(limit));
+  std::ranges::replace(name, '_', ' ');
+  return name;
 }
 
 void fields(Fields& list, LoopInstruction& instruction) {
@@ -63,6 +70,7 @@ void fields(Fields& list, Loop& loop) {
   list.derived("flop_rate", loop.flop_rate());
   list.derived("byte_rate", loop.byte_rate());
   list.optional("limit", loop.limit);
+  list.sparse("second_limit", loop.second_limit);
   list.sparse("reason", loop.reason);
   list.sparse("evidence", loop.evidence);
   list.sparse("remedy", loop.remedy);

@@ -62,8 +62,9 @@ struct Loop {
   std::optional<double> ipc;
 
   std::optional<LoopLimit> limit;
-  std::string reason;    // why there is no limit
-  std::string evidence;  // a sentence
+  std::optional<LoopLimit> second_limit;  // that slightly different times would give
+  std::string reason;                     // why there is no limit
+  std::string evidence;                   // a sentence
   std::string remedy;
   std::vector<LoopInstruction> culprits;  // the chain, the branch or the access
   Finding gain;                           // how many times as fast the loop would run without the limit
@@ -89,6 +90,8 @@ struct LoopSearch {
 };
 
 std::span<const std::string_view> names_of(LoopLimit);
+// Such as "memory latency".
+std::string in_words(LoopLimit limit);
 void fields(Fields& list, Loop& loop);
 void fields(Fields& list, LoopSearch& search);
 

@@ -128,14 +128,15 @@ Finding gain_from_sse(const LoopEvidence& loop, const LoopMachine& machine, Loop
   // them.
   const double seen = std::sqrt(observed * observed - core * core);
   const double stream = std::min(streaming_cycles(loop, machine, false), std::max(seen, core / 2));
-  const double data = observed > kLooseAgreement * core
-                          ? seen
-                          : std::clamp(seen, stream, stream + scattered_miss_cycles(loop, machine));
-  const auto gain = [&](double sse) {
+  const double likely = std::clamp(seen, stream, stream + scattered_miss_cycles(loop, machine));
+  const double data = is_of_memory(limit) && observed > kLooseAgreement * core ? seen : likely;
+  const auto gain = [&](double sse, double waiting) {
     if (!is_of_core(limit) && !is_of_memory(limit)) return observed / (observed - core + sse);
-    return overlapped(core, data) / overlapped(sse, data);
+    return overlapped(core, waiting) / overlapped(sse, waiting);
   };
-  return Finding::measured({gain(loop.sse->value), gain(loop.sse->high), gain(loop.sse->low)}, "");
+  const Estimate& sse = *loop.sse;
+  const auto [low, high] = std::minmax({gain(sse.high, data), gain(sse.low, data), gain(sse.low, likely)});
+  return Finding::measured({gain(sse.value, data), low, high}, "");
 }
 
 }  // namespace sonde::model

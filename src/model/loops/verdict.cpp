@@ -99,6 +99,12 @@ std::optional<Diagnosis> diagnose_across_border(const LoopEvidence& loop, const 
     std::optional<Diagnosis> other = diagnose(nudged, machine);
     if (other && other->limit != limit) return other;
   }
+  // Another thread on the core slows a cut replay until it hides a short chain, but the tuned one less.
+  if (limit == LoopLimit::kThroughput && loop.cut.cycles && loop.core.high > kAgreement * loop.core.value) {
+    LoopEvidence alone = loop;
+    alone.cut.cycles = loop.tuned.cycles;
+    if (Diagnosis other = diagnose_core(alone); other.limit != limit) return other;
+  }
   return std::nullopt;
 }
 
@@ -131,8 +137,8 @@ void judge_loop(const LoopEvidence& evidence, const LoopMachine& machine, docume
     loop.culprits = found->culprits;
     add_gains(evidence, machine, *found, loop);
     if (const std::optional<Diagnosis> other = diagnose_across_border(evidence, machine, found->limit)) {
-      std::string name(name_of(other->limit));
-      std::ranges::replace(name, '_', ' ');
+      loop.second_limit = other->limit;
+      const std::string name = in_words(other->limit);
       loop.evidence += fmt::format(" This is borderline: the limit may as well be {}.", name);
       loop.remedy += fmt::format(" For {}: {}", name, other->remedy);
     }

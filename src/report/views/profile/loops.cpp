@@ -42,9 +42,8 @@ std::string loop_name(const Loop& loop, const std::vector<Loop>& loops) {
 }
 
 std::string limit_name(const Loop& loop) {
-  std::string name(loop.limit ? name_of(*loop.limit) : "no verdict");
-  std::ranges::replace(name, '_', ' ');
-  return name;
+  if (!loop.limit) return "no verdict";
+  return in_words(*loop.limit) + (loop.second_limit ? " or " + in_words(*loop.second_limit) : "");
 }
 
 Cell gain_cell(const Finding& gain) {
@@ -116,7 +115,8 @@ Section loop_section(const std::vector<Loop>& loops, std::size_t index) {
     outlook += fmt::format(" The loop would run {} times as fast, and the program {}.", gain_range(*loop.gain.estimate),
                            gain_range(*loop.program_gain.estimate));
     if (loop.ceiling > 1.5 * loop.gain.estimate->high) {
-      outlook += fmt::format(" With every limit removed, the loop could gain {}.", gain_figure(*loop.ceiling));
+      outlook +=
+          fmt::format(" With every limit removed, the loop could run {} times as fast.", gain_figure(*loop.ceiling));
     }
   }
   say(outlook + " " + vector_sentence(loop.vectors));
