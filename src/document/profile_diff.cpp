@@ -77,6 +77,15 @@ void fields(Fields& list, Breakdown& breakdown) {
   }
 }
 
+void fields(Fields& list, LoopChange& change) {
+  list.required("function", change.function);
+  list.required("seconds_before", change.seconds_before);
+  list.required("seconds_after", change.seconds_after);
+  list.optional("limit_before", change.limit_before);
+  list.optional("limit_after", change.limit_after);
+  list.required("predicted_gain", change.predicted_gain);
+}
+
 void fields(Fields& list, TotalChange& total) {
   list.required("metric", total.metric);
   fields(list, total.shift);
@@ -119,6 +128,7 @@ void fields(Fields& list, ProfileDiff& diff) {
   list.sparse("flops", diff.flops);
   list.sparse("waits", diff.waits);
   list.sparse("kernels", diff.kernels);
+  list.sparse("loops", diff.loops);
 }
 
 }  // namespace sonde::document

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "document/call_graph.h"
+#include "document/loops.h"
 
 // What changed between two profiles.
 namespace sonde::document {
@@ -45,6 +46,16 @@ struct PathChange {
   Shift shift;
   std::string function;
   std::uint32_t depth = 0;  // its caller is the nearest shallower node before it
+};
+
+// The hot loops of one function in two explained profiles. A fix changes their lines and their iterations.
+struct LoopChange {
+  std::string function;
+  double seconds_before = 0;
+  double seconds_after = 0;
+  std::optional<LoopLimit> limit_before;  // of the loop with most time
+  std::optional<LoopLimit> limit_after;
+  Finding predicted_gain;
 };
 
 enum class Metric : std::uint8_t { kWallSeconds, kCpuSeconds, kWaitSeconds, kInstructions, kFlops, kGpuSeconds };
@@ -104,6 +115,7 @@ struct ProfileDiff {
   std::vector<Change> flops;      // by function
   std::vector<Change> waits;
   std::vector<Change> kernels;
+  std::vector<LoopChange> loops;
   std::vector<Obstacle> obstacles;
   std::optional<Gate> gate;
 

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "model/loops/verdict.h"
+#include "model/profile_diff/changed_loops.h"
 
 namespace sonde::model {
 namespace {
@@ -68,6 +69,7 @@ TEST_F(LoopVerdict, NamesBothLimitsNearABorder) {
   for (const double cut : {3.1, 3.3}) {
     evidence.cut = {cut, {culprit}};
     EXPECT_EQ(judge().limit, cut < 3.2 ? LoopLimit::kLatency : LoopLimit::kThroughput);
+    EXPECT_EQ(judge().second_limit, cut < 3.2 ? LoopLimit::kThroughput : LoopLimit::kLatency);
     EXPECT_THAT(judge().evidence, HasSubstr(cut < 3.2 ? "may as well be throughput" : "may as well be latency"));
   }
   evidence.cut = {2, {culprit}};
@@ -125,6 +127,23 @@ TEST_F(LoopVerdict, ExpectsLessOfASelectThatPicksTheNextAddress) {
   EXPECT_GT(judge().gain.estimate->low, 2.5);
   evidence.shape.scattered_access = culprit;
   EXPECT_TRUE(judge().gain.estimate->contains(1.5));
+}
+
+TEST_F(LoopVerdict, SuspectsAChainThatACrowdedCoreHides) {
+  times(2.3, 2.3);
+  evidence.cut = {2.1, {culprit}};
+  evidence.tuned = {1.3, {culprit}};
+  EXPECT_EQ(judge().second_limit, std::nullopt);
+  evidence.core.high = 3.3;
+  EXPECT_EQ(judge().second_limit, LoopLimit::kLatency);
+}
+
+TEST_F(LoopVerdict, TakesNoCrowdedCoreForMissesThatHideTheGainFromSse) {
+  evidence.has_x87 = true;
+  evidence.sse = Estimate::exact(3.5);
+  times(13, 7);
+  evidence.core.high = 11;
+  EXPECT_DOUBLE_EQ(judge().x87_gain->estimate->value, 2);
 }
 
 TEST_F(LoopVerdict, DeniesVectorsToARecurrence) {
@@ -303,6 +322,22 @@ TEST_F(LoopVerdict, AlwaysOrdersItsGains) {
     ASSERT_LE(gain.high, *loop.ceiling * 1.0001);
     ASSERT_LE(loop.program_gain.estimate->high, std::min(gain.high, 2.0) * 1.0001);
   }
+}
+
+TEST(ChangedLoops, SetAFunctionsPredictedGainBesideItsNewTime) {
+  const std::vector<document::Loop> before = {
+      {.function = "step", .seconds = 1},
+      {.function = "step", .seconds = 4, .limit = LoopLimit::kCache, .gain = Finding::modelled({4, 2, 8}, "")},
+      {.function = "gone", .seconds = 2}};
+  const std::vector<document::Loop> after = {{.function = "step", .seconds = 2, .limit = LoopLimit::kThroughput}};
+  const std::vector<document::LoopChange> changes = changed_loops(before, after);
+  ASSERT_EQ(changes.size(), 2);
+  EXPECT_EQ(changes[0].seconds_after, 2);
+  EXPECT_EQ(changes[0].limit_before, LoopLimit::kCache);
+  EXPECT_EQ(changes[0].limit_after, LoopLimit::kThroughput);
+  EXPECT_DOUBLE_EQ(changes[0].predicted_gain.estimate->value, 2.5);
+  EXPECT_DOUBLE_EQ(changes[0].predicted_gain.estimate->low, 5.0 / 3);
+  EXPECT_FALSE(changes[1].predicted_gain.estimate);
 }
 
 }  // namespace

@@ -257,6 +257,31 @@ Table all_changes_table(const document::ProfileDiff& diff) {
   return table;
 }
 
+Section changed_loops_section(const std::vector<document::LoopChange>& changes) {
+  Table table{.columns = {{"Function"},
+                          {"Before", true},
+                          {"After", true},
+                          {"Gain", true},
+                          {"Predicted", true},
+                          {"Limit before"},
+                          {"Limit after"}}};
+  const auto limit_cell = [](std::optional<document::LoopLimit> limit) {
+    return text_cell(limit ? in_words(*limit) : "");
+  };
+  table.rows.reserve(changes.size());
+  for (const document::LoopChange& change : changes) {
+    const std::optional<Estimate>& predicted = change.predicted_gain.estimate;
+    const bool remains = change.seconds_after > 0;
+    table.rows.push_back(
+        {{text_cell(profile::cut_name(change.function, 40)), quantity_cell(change.seconds_before, "s"),
+          remains ? quantity_cell(change.seconds_after, "s") : text_cell("not hot", Tone::kFaint),
+          text_cell(remains ? fmt::format("{:.1f}", change.seconds_before / change.seconds_after) : ""),
+          text_cell(predicted ? fmt::format("{:.1f} to {:.1f}", predicted->low, predicted->high) : ""),
+          limit_cell(change.limit_before), limit_cell(change.limit_after)}});
+  }
+  return {"Hot loops by function, in one run of each", {std::move(table)}};
+}
+
 std::string runs_sentence(const document::ProfileDiff& diff) {
   const auto runs = [](std::size_t count) { return format_count(static_cast<std::int64_t>(count), "run"); };
   const std::string counts = diff.before.runs == diff.after.runs
@@ -285,6 +310,7 @@ Page profile_diff_page(const document::ProfileDiff& diff, const std::vector<std:
   sections.add_list("FLOPs by function", "Function", diff.flops, kFlops, kFlops);
   sections.add_list("Waits, as part of the wall time", "Where", diff.waits, kWaitSeconds, kWallSeconds);
   sections.add_list("GPU kernels and copies", "Kernel", diff.kernels, kGpuSeconds, kGpuSeconds, 3);
+  if (!diff.loops.empty()) page.sections.push_back(changed_loops_section(diff.loops));
   if (gate_had_failed_run(diff)) {
     for (Section& section : page.sections) section.detail = true;
   }
