@@ -10,11 +10,12 @@
 namespace sonde {
 namespace {
 
-// Open MPI's daemon talks to its ranks on loopback alone.
+// Open MPI's daemon talks to its ranks on loopback alone. Version 5 refuses that setting.
 test::Outcome under_mpirun(int ranks, std::vector<std::string> arguments, const test::Scratch& scratch) {
-  arguments.insert(arguments.begin(),
-                   {"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca",
-                    "oob_tcp_if_include", "lo", "-n", std::to_string(ranks), test::built_path("sonde")});
+  arguments.insert(arguments.begin(), {"-n", std::to_string(ranks), test::built_path("sonde")});
+  if (test::run({"mpirun", "--version"}).out.find(") 4.") != std::string::npos)
+    arguments.insert(arguments.begin(), {"--mca", "oob_tcp_if_include", "lo"});
+  arguments.insert(arguments.begin(), {"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"});
   return test::run(arguments, {.directory = scratch.directory()});
 }
 

@@ -69,9 +69,12 @@ UnsteadyCounts unsteady_counts(const document::Profile& profile, const Functions
 }
 
 bool compiled_modules(const document::Profile& profile) {
-  return std::ranges::any_of(profile.rows, [](const document::ProfileRow& row) {
-    return row.counts && row.function == "PyMarshal_WriteObjectToString";
-  });
+  const auto ran = [&](std::string_view function) {
+    return std::ranges::any_of(profile.rows,
+                               [&](const document::ProfileRow& row) { return row.counts && row.function == function; });
+  };
+  // From 3.13 Python marshals through a function without a symbol, and then moves the new file into place.
+  return ran("PyMarshal_WriteObjectToString") || (ran("Py_CompileStringObject") && ran("rename"));
 }
 
 }  // namespace sonde::model

@@ -134,7 +134,14 @@ void Pass::bind() {
 void Pass::warm_up(const Heartbeat& progress) {
   progress(0, Step::kCompiling);
   bind();
-  // llvmpipe generates code at the first draw that covers something. It ends every loop, so this cannot hang.
+  // llvmpipe generates code at the first draw that covers something, which its threads then run, perhaps without end.
+  if (on_software_device() && geometry_) {
+    gl::Scissor(0, 0, 1, 1);
+    geometry_->draw();
+    progress(0, Step::kDrawing);
+    gl::Finish();
+    progress(0, Step::kCompiling);
+  }
   if (on_software_device()) draw({});
   if (!geometry_) return;
   // Other drivers do so even at one that covers nothing.
