@@ -5,16 +5,29 @@ import json
 import sys
 from pathlib import Path
 
-from jsonschema import Draft202012Validator, RefResolver
+from jsonschema import Draft202012Validator
+
+
+def bundled(path):
+    """With references into one schema that holds all files, which every version of jsonschema resolves alike."""
+    def relink(node):
+        node.pop("$id", None)
+        node.pop("$schema", None)
+        if "$ref" in node:
+            file, _, pointer = node["$ref"].partition("#")
+            node["$ref"] = f"#/$defs/{file or path.name}{pointer}"
+        return node
+
+    return json.loads(path.read_text(), object_hook=relink)
+
 
 folder = Path(__file__).resolve().parents[2] / "docs" / "schema"
-schemas = {path.name: json.loads(path.read_text()) for path in folder.glob("*.schema.json")}
+schemas = {path.name: bundled(path) for path in folder.glob("*.schema.json")}
 document = json.loads(Path(sys.argv[1]).read_text())
 failed = False
-for schema in (schemas["common.schema.json"], schemas[f"{document['kind']}.schema.json"]):
-    Draft202012Validator.check_schema(schema)
-    resolver = RefResolver("", schema, store=schemas)
-    for error in Draft202012Validator(schema, resolver=resolver).iter_errors(document):
+for name in ("common.schema.json", f"{document['kind']}.schema.json"):
+    Draft202012Validator.check_schema(schemas[name])
+    for error in Draft202012Validator({"$defs": schemas, "$ref": f"#/$defs/{name}"}).iter_errors(document):
         print(f"{error.json_path}: {error.message[:300]}")
         failed = True
 sys.exit(failed)
