@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
 
 #include "core/error.h"
@@ -89,7 +90,9 @@ SessionFile::SessionFile(const std::string& program) : file_(create_sparse_file(
   session_->anchor = (reinterpret_cast<std::uintptr_t>(memory) - kOutOfTheWay) / kChunkBytes * kChunkBytes;
   session_->runtimes[0] = store_runtime(file_.get(), embedded::translator_runtime_32(), kSessionBytes);
   session_->runtimes[1] = store_runtime(file_.get(), runtime, kChunkBytes / 2);
-  session_->loop_is_fast = __builtin_cpu_is("amd") ? 1 : 0;
+  // The variable lets tests run the code that the other vendor's cores get.
+  const bool swapped = std::getenv("SONDE_TEST_OTHER_VENDOR") != nullptr;
+  session_->loop_is_fast = (__builtin_cpu_is("amd") != 0) != swapped ? 1 : 0;
   hold_until_death(collector_mutex(*session_));
 }
 

@@ -26,6 +26,14 @@ TEST_P(Transparency, AProgramSeesItselfAsNatively) {
   }
 }
 
+// At fixed low addresses, the landings for Intel's cores compare by the carry.
+TEST(Transparency64, HoldsWithTheCodeForTheOtherVendor) {
+  for (const char* name : {"flow", "sorting"}) {
+    SCOPED_TRACE(name);
+    expect_as_native({counted_program(name)}, {.environment = {"SONDE_TEST_OTHER_VENDOR=1"}});
+  }
+}
+
 TEST(Transparency64, ScriptsGetTheKernelsArguments) {
   const Scratch scratch;
   std::filesystem::create_symlink(counted_program("identity"), scratch.path("identity"));

@@ -28,6 +28,10 @@ TEST(CountWithin, HasTheFunctionFromItsFirstInstructionToItsLast) {
   EXPECT_EQ(counted.document.at("within"), "spin");
 }
 
+TEST(CountWithin, KeepsTheCarryAcrossAReturn) {
+  EXPECT_EQ(run_within("carrying", "count_carries").out, "count_carries(passes) = 100000\n");
+}
+
 TEST(CountWithin, HoldsIn32BitMode) {
   if (!kernel_runs_32_bit_programs()) GTEST_SKIP() << "the kernel runs no 32-bit programs";
   const CountedRun counted =

@@ -109,5 +109,22 @@ long chosen(long) __attribute__((ifunc("choose")));
 }
 static void indirect() { SHOW(chosen(1)); }
 
-CASES(CASE(indirect), CASE(plain), CASE(recursive), CASE(throwing), CASE(jumping), CASE(threaded), CASE(signalled),
-      CASE(forking), CASE(switching), CASE(timed))
+// Where the call returns, `inc` overwrites every flag but the carry.
+CALLED long count_carries(long passes) {
+  long carries = 0, rounds = 0;
+  __asm__ volatile(
+      "1: call 2f; inc %1; adc $0, %0; dec %2; jnz 1b; jmp 3f\n"
+      "2: stc; ret\n"
+      "3:"
+      : "+r"(carries), "+r"(rounds), "+r"(passes)
+      :
+      : "cc");
+  return carries;
+}
+static void carrying() {
+  volatile long passes = 100000;
+  SHOW(count_carries(passes));
+}
+
+CASES(CASE(carrying), CASE(indirect), CASE(plain), CASE(recursive), CASE(throwing), CASE(jumping), CASE(threaded),
+      CASE(signalled), CASE(forking), CASE(switching), CASE(timed))

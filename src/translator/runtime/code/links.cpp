@@ -25,10 +25,10 @@ bool needs_approach(const Arrival& arrival, const Node& node) {
 }
 
 // Only an indirect branch can leave a watched function. The dispatcher judges each that lands above its stack frame.
-void write_stack_check(Assembler& out, Address address, bool flags_dead) {
+void write_stack_check(Assembler& out, Address address, bool all_flags_dead) {
   Exit& exit = create_exit(address, nullptr);
   exit.stays_unlinked = true;
-  if (flags_dead) return out.jump_if_above_stack_limit(exit.stub);
+  if (all_flags_dead) return out.jump_if_above_stack_limit(exit.stub);
   Assembler aside(space.blocks.reserve(kMaxStubBytes));
   const Byte* above = aside.here();
   aside.restore_flags();
@@ -93,7 +93,8 @@ void write_count(Assembler& out, Node& node) { write_increment(out, entry_counte
 void write_landed(Assembler& out, Table table, Address address, Node* node) {
   if (session().watch.enabled != 0 && table != kCallTable) {
     out.unpark(kRcx);
-    write_stack_check(out, address, node != nullptr && node->flags_dead);
+    // Unlike an increment, its comparison changes the carry too.
+    write_stack_check(out, address, node != nullptr && node->carry_dead);
   }
   if (node != nullptr) {
     node->flags_dead ? out.increment(entry_counter(*node), node->carry_dead)
