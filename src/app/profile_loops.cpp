@@ -8,6 +8,7 @@
 #include "app/named_devices.h"
 #include "core/error.h"
 #include "model/loops/verdict.h"
+#include "os/system_call_filter.h"
 #include "os/topology.h"
 #include "profile/loops/loop_finder.h"
 #include "x86/replay/stream_rate.h"
@@ -53,6 +54,7 @@ void probe_memory(const std::vector<profile::MeasuredLoop>& loops, const Progres
 document::Profile profile_with_loops(const profile::SampleOptions& sampling, const profile::AnalysisOptions& analysis,
                                      profile::RepeatedInput& input, bool with_ipc, const Progress& progress) {
   const Progress shown = progress ? progress : no_progress;
+  os::can_filter_system_calls();  // once, for all workers
   profile::LoopFinder finder(analysis.debug_folders, shown);
   document::Profile result = profile::observe_two_runs(sampling, analysis, input, finder, with_ipc);
   result.loop_search = finder.search();

@@ -13,6 +13,8 @@
 #include <span>
 #include <vector>
 
+#include "os/worker.h"
+
 namespace sonde::os {
 namespace {
 
@@ -41,9 +43,7 @@ int allow_calls_from_object(dl_phdr_info* object, std::size_t /*size*/, void* fi
   return 0;
 }
 
-}  // namespace
-
-bool forbid_system_calls_from_new_code() {
+bool install_call_filter() {
   Filter filter;
   dl_iterate_phdr(allow_calls_from_object, &filter);
   filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS));
@@ -52,5 +52,19 @@ bool forbid_system_calls_from_new_code() {
   return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
          syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program) == 0;
 }
+
+}  // namespace
+
+bool can_filter_system_calls() {
+  constexpr double kTimeoutSeconds = 20;
+  const auto attempt = [](Channel& channel) {
+    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+    if (install_call_filter()) channel.send_bytes("installed");
+  };
+  static const bool is_possible = Worker(attempt).receive(kTimeoutSeconds).ok();
+  return is_possible;
+}
+
+bool forbid_system_calls_from_new_code() { return can_filter_system_calls() && install_call_filter(); }
 
 }  // namespace sonde::os
