@@ -100,6 +100,7 @@ TEST_F(LoopVerdict, CountsTheMissesThatX87ArithmeticHides) {
   times(6.6, 5.9);
   miss(AccessOrder::kStrided, 0.83, 100'000).stride = 1600;
   EXPECT_NEAR(judge().x87_gain->estimate->value, 1.7, 0.05);
+  EXPECT_EQ(judge().x87_gain->origin, Origin::kModelled);
 }
 
 TEST_F(LoopVerdict, LeavesARecurrenceThePartOfItsChainThatLasts) {
@@ -116,6 +117,8 @@ TEST_F(LoopVerdict, LetsAnInterchangeRemoveARecurrenceDownAColumn) {
   evidence.cut = {1.5, {culprit}};
   evidence.shape = {.only_reductions = false, .scattered_access = culprit, .operand_bytes = 8, .trips = 256};
   miss(AccessOrder::kStrided, 2, 500'000).stride = 2048;
+  EXPECT_EQ(judge().vectors.reason, "each iteration needs the result of the last");
+  evidence.shape.restarts_in_next_column = true;
   EXPECT_EQ(judge().limit, LoopLimit::kCache);
   EXPECT_TRUE(judge().gain.estimate->contains(15));
 }
@@ -296,6 +299,7 @@ TEST_F(LoopVerdict, GivesTheGainFromSseOnlyAsFarAsTheCoreLimits) {
   evidence.sse = Estimate::exact(2);
   times(5, 5);
   EXPECT_DOUBLE_EQ(judge().x87_gain->estimate->value, 2.5);
+  EXPECT_EQ(judge().x87_gain->origin, Origin::kMeasured);
   miss(AccessOrder::kIrregular, 1, 400 * kMebibyte);
   times(100, 5);
   EXPECT_LT(judge().x87_gain->estimate->high, 1.05);
@@ -322,6 +326,14 @@ TEST_F(LoopVerdict, AlwaysOrdersItsGains) {
     ASSERT_LE(gain.high, *loop.ceiling * 1.0001);
     ASSERT_LE(loop.program_gain.estimate->high, std::min(gain.high, 2.0) * 1.0001);
   }
+}
+
+TEST(ChangedLoops, SpanTheGainOfVectorsToo) {
+  std::vector<document::Loop> loops = {{.function = "sum", .seconds = 1, .gain = Finding::modelled({3, 2, 4}, "")}};
+  loops[0].vectors.gain = Finding::modelled({10, 8, 16}, "");
+  const Finding predicted = changed_loops(loops, loops).at(0).predicted_gain;
+  EXPECT_DOUBLE_EQ(predicted.estimate->low, 2);
+  EXPECT_DOUBLE_EQ(predicted.estimate->high, 16);
 }
 
 TEST(ChangedLoops, SetAFunctionsPredictedGainBesideItsNewTime) {

@@ -312,6 +312,35 @@ TEST(ProfileDiff, NarrowsEveryRunOfASavedProfile) {
   EXPECT_TRUE(diff.passed());
 }
 
+TEST(ProfileDiff, ComparesNoLoopsWhereTheSecondSearchFailed) {
+  document::Profile before = profile_costing({{{{"main", "app", "x.c", 3}}, 9}});
+  before.loop_search = document::LoopSearch{};
+  document::Profile after = before;
+  before.loops = {{.function = "main", .seconds = 9}};
+  EXPECT_EQ(gated_diff(before, after).loops.size(), 1);
+  after.loop_search->reason = "ptrace is denied";
+  EXPECT_TRUE(gated_diff(before, after).loops.empty());
+}
+
+TEST(ProfilePage, GivesALoopsGainInCpuTimeWhereTheProgramWaits) {
+  const auto page_with = [](double sleep) {
+    document::Profile made = profile_costing({{{{"main", "app", "x.c", 3}}, 1}});
+    document::Weight wait = made.graph->weights.at(0);
+    wait = {.frame = wait.frame, .state = document::State::kSleep, .seconds = sleep, .wall_seconds = sleep};
+    made.graph->weights.push_back(wait);
+    *made.wall_seconds += sleep;
+    made.loop_search = document::LoopSearch{};
+    document::Loop& loop = made.loops.emplace_back(document::Loop{.function = "main", .seconds = 1});
+    loop.limit = document::LoopLimit::kLatency;
+    loop.gain = loop.program_gain = Finding::modelled({3, 2, 4}, "");
+    return report::to_markdown({report::view(made, {report::Medium::kMarkdown})});
+  };
+  for (const char* words : {"4.0 times as fast in CPU time only", "program 2.0 to 4.0 in CPU time only", "CPU gain"}) {
+    EXPECT_THAT(page_with(6), HasSubstr(words));
+    EXPECT_THAT(page_with(0.01), testing::Not(HasSubstr(words)));
+  }
+}
+
 TEST(ProfileDiff, ThePageKeepsNamesAsTextAndSurvivesSaving) {
   const auto with = [](double cost) {
     document::Profile made = profile_costing(

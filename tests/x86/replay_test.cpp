@@ -1,5 +1,10 @@
 // The truth is the CPU's: each routine is also run as it stands.
 #include <gmock/gmock.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <malloc.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -109,6 +114,15 @@ routine traced_x87_spill
   fild dword ptr [rdi + 8 * rcx]; fstp qword ptr [rsp - 8]; fld1; fadd qword ptr [rsp - 8]; fstp qword ptr [rdi]
 again traced_x87_spill
 
+# Two visits to a recurrence down a column.
+.macro columns name, between:vararg
+routine \name
+  imul rdx, rcx, 128; imul r8, r8; add r8, [rdi + rdx]; inc rcx; cmp rcx, rsi; jb \name\()_loop
+  xor ecx, ecx; \between; inc eax; add rdi, r9; cmp eax, 2; jb \name\()_loop; ret
+.endm
+columns traced_restarting, xor r8d, r8d
+columns traced_continuing, inc r8
+
 routine traced_system_call
   mov eax, 39; syscall
 again traced_system_call
@@ -135,6 +149,8 @@ ROUTINE(traced_two_rows);
 ROUTINE(traced_walk);
 ROUTINE(traced_relaxation);
 ROUTINE(traced_x87_spill);
+ROUTINE(traced_restarting);
+ROUTINE(traced_continuing);
 ROUTINE(traced_system_call);
 
 namespace sonde::x86 {
@@ -160,12 +176,13 @@ class Replays : public testing::Test {
   static constexpr std::uint64_t kIterations = 300;
 
   // Up to the routine's return, which goes to address 0.
-  Tracer record(Routine routine, void (*loop)()) {
+  Tracer record(Routine routine, void (*loop)(), std::uint64_t r9 = 0) {
     std::ranges::generate(cells, std::mt19937_64(1));
     ThreadState state = fresh_state();
     state.address = reinterpret_cast<std::uint64_t>(routine);
     state.general[kStackPointer] = reinterpret_cast<std::uint64_t>(&stack[48]);
     state.general[6] = kIterations;
+    state.general[9] = r9;
     state.general[7] = reinterpret_cast<std::uint64_t>(cells.data());
     Tracer tracer(state, read_own_memory);
     snapshot = {state, tracer.run(1'000'000, &trace), tracer.memory().touched()};
@@ -326,6 +343,49 @@ TEST_F(Replays, GiveTheStrideOfOneRowOfAnUnrolledLoop) {
   record(traced_two_rows, traced_two_rows_loop);
   const AccessStudy study = study_accesses(trace, members, 32 << 10);
   EXPECT_EQ(std::ranges::max(study.missing, {}, &MissingAccess::misses).stride, 512);
+}
+
+TEST_F(Replays, FindARecurrenceThatRestartsInTheNextColumn) {
+  const auto restarts = [this](Routine routine, void (*loop)(), std::uint64_t bytes_between_columns) {
+    trace = {};
+    members.clear();
+    record(routine, loop, bytes_between_columns);
+    const auto body = std::span(trace.steps).subspan(3, 6);
+    for (std::size_t at = 0; at < members.size(); ++at) {
+      if (std::ranges::count(body, trace.steps[at].address, &Step::address) == 0) members[at] = Membership::kOutside;
+    }
+    return restarts_in_next_column(snapshot, trace, members, {body[1].address, body[2].address});
+  };
+  EXPECT_TRUE(restarts(traced_restarting, traced_restarting_loop, 8));
+  EXPECT_FALSE(restarts(traced_restarting, traced_restarting_loop, 0));
+  EXPECT_FALSE(restarts(traced_continuing, traced_continuing_loop, 8));
+}
+
+TEST(ReplayWorker, SurvivesASandboxThatKillsForSeccomp) {
+  os::Worker worker([](os::Channel& channel) {
+    std::vector<sock_filter> filter = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_seccomp, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    const sock_fprog program{4, filter.data()};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0) return channel.send_bytes("");
+    channel.send_bytes(os::forbid_system_calls_from_new_code() ? "filtered" : "refused");
+  });
+  const os::Reply reply = worker.receive(40);
+  ASSERT_TRUE(reply.ok()) << reply.reason;
+  if (reply.bytes.empty()) GTEST_SKIP() << "no seccomp filters";
+  EXPECT_EQ(reply.bytes, "refused");
+}
+
+TEST(StreamRates, TakeNothingFromTheHeapWhichMayHaveHugePages) {
+  os::Worker worker([](os::Channel& channel) {
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, 1 << 30);
+    const auto* before = static_cast<char*>(sbrk(0));
+    measure_stream_rates(16 << 20);
+    channel.send_bytes(static_cast<char*>(sbrk(0)) - before < (1 << 20) ? "mapped" : "heap");
+  });
+  EXPECT_EQ(worker.receive(60).bytes, "mapped");
 }
 
 TEST(ReplayWorker, DiesOfASystemCallFromWrittenCode) {

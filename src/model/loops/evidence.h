@@ -59,9 +59,10 @@ struct ShapeEvidence {
   bool has_inner_loops = false;
   bool has_varying_branch = false;
   std::optional<document::LoopInstruction> scattered_access;
-  int operand_bytes = 0;  // that its instructions work on at once; 0 if there is no array
-  int element_bytes = 0;  // that its accesses move
-  double trips = 0;       // iterations for each visit
+  int operand_bytes = 0;                 // that its instructions work on at once; 0 if there is no array
+  int element_bytes = 0;                 // that its accesses move
+  double trips = 0;                      // iterations for each visit
+  bool restarts_in_next_column = false;  // its recurrence, at each visit
 };
 
 struct LoopEvidence {

@@ -8,8 +8,8 @@ namespace {
 
 using document::LoopLimit;
 
-// Real fixes scatter by this factor on either side of the replay that stands for them.
-constexpr double kScatterOfFixes = 1.578;
+// A choice, not a measured scatter: a range of more than 2.5 from bottom to top would be of little use.
+constexpr double kHalfWidthOfRange = 1.578;
 // A fix may also bring a little that no replay has.
 constexpr double kBonusOfFix = 1.25;
 // What takes the place of a branch, a miss, a divide or a reduction has a cost of its own.
@@ -26,8 +26,8 @@ bool is_of_memory(LoopLimit limit) {
 double overlapped(double core, double data) { return std::hypot(core, data); }
 
 Finding range_around(double gain, double ceiling) {
-  const double high = std::max(1.0, std::min(gain * kScatterOfFixes, ceiling));
-  const double low = std::max(1.0, high / (kScatterOfFixes * kScatterOfFixes));
+  const double high = std::max(1.0, std::min(gain * kHalfWidthOfRange, ceiling));
+  const double low = std::max(1.0, high / (kHalfWidthOfRange * kHalfWidthOfRange));
   return Finding::modelled({std::clamp(gain, low, std::max(low, high / kBonusOfFix)), low, high}, "");
 }
 
@@ -136,7 +136,10 @@ Finding gain_from_sse(const LoopEvidence& loop, const LoopMachine& machine, Loop
   };
   const Estimate& sse = *loop.sse;
   const auto [low, high] = std::minmax({gain(sse.high, data), gain(sse.low, data), gain(sse.low, likely)});
-  return Finding::measured({gain(sse.value, data), low, high}, "");
+  const Estimate estimate{gain(sse.value, data), low, high};
+  // Only without misses or other waits is it the plain ratio of two replays.
+  const bool is_plain = (is_of_core(limit) || is_of_memory(limit)) && std::max(data, likely) <= 0;
+  return is_plain ? Finding::measured(estimate, "") : Finding::modelled(estimate, "");
 }
 
 }  // namespace sonde::model

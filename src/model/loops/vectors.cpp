@@ -16,7 +16,7 @@ VectorRoom room_for_vectors(const LoopEvidence& loop, const LoopMachine& machine
     return miss.order == document::AccessOrder::kStrided && miss.lines > 0.05;
   });
   // An interchange moves a recurrence down a column to the outer loop.
-  if (!shape.only_reductions && !(strides && shape.scattered_access))
+  if (!shape.only_reductions && !(strides && shape.scattered_access && shape.restarts_in_next_column))
     return no("each iteration needs the result of the last");
   if (shape.operand_bytes == 0) return no("it works on no array");
   if (shape.has_inner_loops) return {.reason = "the loops inside it are short, so it would have to be restructured"};

@@ -14,11 +14,18 @@ struct LoopsOfFunction {
   const document::Loop* hottest = nullptr;
 };
 
+// A profile does not say whether the change was the usual fix or vectors.
+Estimate gain_of_either_fix(const document::Loop& loop) {
+  const Estimate usual = loop.gain.estimate.value_or(Estimate::exact(1));
+  const Estimate vectors = loop.vectors.gain.estimate.value_or(usual);
+  return {usual.value, std::min(usual.low, vectors.low), std::max(usual.high, vectors.high)};
+}
+
 std::map<std::string, LoopsOfFunction> loops_by_function(std::span<const document::Loop> loops) {
   std::map<std::string, LoopsOfFunction> functions;
   for (const document::Loop& loop : loops) {
     LoopsOfFunction& function = functions[loop.function];
-    const Estimate gain = loop.gain.estimate.value_or(Estimate::exact(1));
+    const Estimate gain = gain_of_either_fix(loop);
     function.seconds += loop.seconds;
     function.fixed_seconds.value += loop.seconds / gain.value;
     function.fixed_seconds.low += loop.seconds / gain.high;

@@ -179,7 +179,8 @@ document::ProfileDiff diff_profiles(const SourcedProfile& before, const SourcedP
   }
   diff.main = break_down(pair, noise, counted ? kInstructions : kCpuSeconds);
   if (counted && timed) diff.time = break_down(pair, noise, kCpuSeconds);
-  if (after.profile.loop_search) diff.loops = changed_loops(before.profile.loops, after.profile.loops);
+  if (after.profile.loop_search && after.profile.loop_search->reason.empty())
+    diff.loops = changed_loops(before.profile.loops, after.profile.loops);
   diff.obstacles = obstacles_of(pair, diff);
   const std::vector<std::string> cautions = cautions_of(pair, diff);
   warnings.insert(warnings.end(), cautions.begin(), cautions.end());

@@ -229,6 +229,9 @@ std::optional<model::LoopEvidence> evidence_from_replays(const EvidenceSources& 
       .shared_line = shared_line_evidence(sources),
       .shape = shape_evidence(sources)};
   evidence.shape.only_reductions = summary.mostly(&LoopStudy::only_reductions);
+  // Few windows may reach from one visit into the next.
+  evidence.shape.restarts_in_next_column = std::ranges::any_of(
+      sources.studies.windows, [](const StudiedWindow& one) { return one.study.restarts_in_next_column; });
   summary.add_sse(evidence);
   return evidence;
 }

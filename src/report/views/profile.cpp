@@ -115,7 +115,7 @@ Page view(const document::Profile& profile, const ViewOptions& options) {
     for (std::string& sentence : std::exchange(page.summary, {}))
       answer.blocks.emplace_back(Paragraph{std::move(sentence)});
   }
-  profile::add_loop_sections(profile, options, page);
+  profile::add_loop_sections(contents, options, page);
   const bool has_explorer = options.medium == Medium::kHtml && (profile.graph || !profile.rows.empty());
   if (has_explorer) page.sections.push_back({.blocks = {explorer_of(profile)}});
   profile::add_kernel_limit_sections(profile, limits, options.medium == Medium::kHtml, page);

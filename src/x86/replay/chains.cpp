@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -111,6 +112,18 @@ class DependenceGraph {
     }
     cut_inner_chain(found);
     return found;
+  }
+
+  // Whether one of these instructions, from that step on, needs what one of them gave before it.
+  bool carries_past(std::size_t step, const std::set<std::uint64_t>& instructions) const {
+    std::vector<bool> derived(waits_.size());
+    for (std::size_t at = 0; at < waits_.size(); ++at) {
+      derived[at] = std::ranges::any_of(waits_[at], [&](const Wait& wait) -> bool { return derived[wait.earlier]; });
+      if (!instructions.contains(trace_.steps[at].address)) continue;
+      if (at >= step && derived[at]) return true;
+      derived[at] = at < step;
+    }
+    return false;
   }
 
  private:
@@ -286,7 +299,55 @@ class DependenceGraph {
   std::set<std::uint64_t> stalled_;
 };
 
+// Two successive visits to the loop, with the second starting at `split`. The trace may cut them short.
+std::optional<Stretch> two_visits(std::span<const Membership> members) {
+  std::vector<std::pair<std::size_t, std::size_t>> visits;
+  for (std::size_t at = 0; at < members.size(); ++at) {
+    if (members[at] == Membership::kOutside) continue;
+    if (visits.empty() || visits.back().second != at) {
+      if (visits.size() == 3) break;
+      visits.emplace_back(at, at);
+    }
+    ++visits.back().second;
+  }
+  if (visits.size() < 2) return std::nullopt;
+  return Stretch{visits[visits.size() - 2].first, visits.back().first, visits.back().second};
+}
+
+// Whether an access that skips from row to row goes on one element to the side in the second visit.
+bool moves_to_next_column(const Trace& trace, std::span<const Membership> members, const Stretch& visits) {
+  struct Walk {
+    std::uint64_t last = 0;
+    std::int64_t stride = 0;
+  };
+  std::map<std::uint64_t, Walk> walks;
+  for (std::size_t at = visits.begin; at < visits.end; ++at) {
+    const Step& step = trace.steps[at];
+    if (members[at] == Membership::kOutside || step.accesses == 0) continue;
+    const Access& access = trace.accesses_of(step).front();
+    Walk& walk = walks.try_emplace(step.address, Walk{access.address}).first->second;
+    const std::int64_t distance =
+        std::abs(static_cast<std::int64_t>(access.address - std::exchange(walk.last, access.address)));
+    const std::int64_t stride = std::exchange(walk.stride, at < visits.split ? distance : 0);
+    if (at < visits.split || stride <= 2 * access.bytes) continue;
+    // The visits need not cover the same rows. An unrolled loop's stride is that of several.
+    for (std::int64_t rows = 1; rows <= 8 && stride / rows > 2 * access.bytes; ++rows) {
+      const std::int64_t row = stride / rows;
+      if (stride % rows == 0 && std::min(distance % row, row - distance % row) == access.bytes) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+bool restarts_in_next_column(const Snapshot& snapshot, const Trace& trace, std::span<const Membership> members,
+                             const std::set<std::uint64_t>& recurrence) {
+  const std::optional<Stretch> visits = two_visits(members);
+  if (!visits || !moves_to_next_column(trace, members, *visits)) return false;
+  const Window window = window_of(snapshot, visits->begin, visits->end);
+  return !DependenceGraph(window.trace).carries_past(visits->split - visits->begin, recurrence);
+}
 
 Dependences dependences_in(const Trace& trace) { return DependenceGraph(trace).analyse(); }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "x86/replay/unrolled.h"
@@ -26,5 +27,10 @@ struct Dependences {
 };
 
 Dependences dependences_in(const Trace& trace);
+
+// Whether the trace shows that an interchange would remove the recurrence of these instructions: a visit to the loop
+// walks the column beside that of the last visit, and uses none of that one's results.
+bool restarts_in_next_column(const Snapshot& snapshot, const Trace& trace, std::span<const Membership> members,
+                             const std::set<std::uint64_t>& recurrence);
 
 }  // namespace sonde::x86

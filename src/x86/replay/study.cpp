@@ -131,6 +131,9 @@ class LoopReplays {  // NOLINT(clang-analyzer-optin.performance.Padding): there 
     if (!unrolled_) return;
     const Dependences dependences = dependences_in(window_.trace);
     study_.only_reductions = std::ranges::all_of(dependences.carried, &DependencyChain::is_reduction);
+    for (const DependencyChain& chain : dependences.carried) {
+      if (!chain.is_reduction) recurrence_.insert(chain.instructions.begin(), chain.instructions.end());
+    }
     if (!dependences.carried.empty()) {
       study_.chain_through_memory = dependences.carried[0].through_memory;
       study_.lasting_chain_share = dependences.carried[0].lasting_share;
@@ -159,6 +162,9 @@ class LoopReplays {  // NOLINT(clang-analyzer-optin.performance.Padding): there 
     tuned.flushes_denormals = tuned.hoists = study_.only_reductions && study_.calls == 0;
     study_.tuned = {time_with_cuts(tuned), {steps.front().address}};
   }
+
+  // The instructions of its chains that are no reductions, once the variants have run.
+  const std::set<std::uint64_t>& recurrence() const { return recurrence_; }
 
  private:
   // In a short loop, a reload in every iteration can take as long as the chain did.
@@ -209,6 +215,7 @@ class LoopReplays {  // NOLINT(clang-analyzer-optin.performance.Padding): there 
   std::optional<Replay> in_place_;
   std::optional<Replay> unrolled_;
   Window window_;
+  std::set<std::uint64_t> recurrence_;
   std::size_t split_ = 0;
 };
 
@@ -236,6 +243,8 @@ void study_loop(const Snapshot& snapshot, const Trace& trace, std::span<const Me
   replays.read_core(0.008);
   replays.run_variants();
   replays.read_core(0.004);
+  study.restarts_in_next_column =
+      !replays.recurrence().empty() && restarts_in_next_column(snapshot, trace, members, replays.recurrence());
   report(study);
 }
 
@@ -277,6 +286,7 @@ void fields(Fields& list, LoopStudy& study) {
   list.required("chain_through_memory", study.chain_through_memory);
   list.required("lasting_chain_share", study.lasting_chain_share);
   list.required("only_reductions", study.only_reductions);
+  list.required("restarts_in_next_column", study.restarts_in_next_column);
   list.required("inner_cut", study.inner_cut);
   list.required("forwarded", study.forwarded);
   list.required("flushed", study.flushed);

@@ -56,7 +56,8 @@ struct LoopStudy {
   VariantStudy cut;
   bool chain_through_memory = false;
   double lasting_chain_share = 0;
-  bool only_reductions = true;  // are carried between its iterations
+  bool only_reductions = true;           // are carried between its iterations
+  bool restarts_in_next_column = false;  // its recurrence, as far as the trace shows
   VariantStudy inner_cut;
   VariantStudy forwarded;  // no load waits for stores that cannot be forwarded
   VariantStudy flushed;    // of denormals

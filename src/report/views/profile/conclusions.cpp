@@ -31,15 +31,6 @@ bool others_work(const Contents& contents) {
          work / ranks - cpus * unblocked > 0.5 * contents.digest->blocked_seconds();
 }
 
-// Whether a share of the CPU time can be called a share of the time.
-bool mostly_runs(const Contents& contents) {
-  constexpr double kMostBlocked = 0.25;
-  if (!contents.digest || others_work(contents)) return true;
-  const double blocked = contents.digest->blocked_seconds();
-  return blocked <=
-         kMostBlocked * (contents.digest->wall_seconds - contents.digest->wall_in(document::State::kRunnable));
-}
-
 struct HottestFunction {
   std::string name;
   document::Cost cost;
@@ -335,6 +326,13 @@ std::string coverage_sentence(const Contents& contents) {
 
 }  // namespace
 
+bool mostly_runs(const Contents& contents, double most_blocked) {
+  if (!contents.digest || others_work(contents)) return true;
+  const double blocked = contents.digest->blocked_seconds();
+  return blocked <=
+         most_blocked * (contents.digest->wall_seconds - contents.digest->wall_in(document::State::kRunnable));
+}
+
 std::vector<std::string> conclusions(const Contents& contents, bool with_minor) {
   const Digest* digest = contents.digest ? &*contents.digest : nullptr;
   const std::string waiting = digest != nullptr && !others_work(contents) ? waiting_sentence(*digest) : "";
@@ -347,7 +345,7 @@ std::vector<std::string> conclusions(const Contents& contents, bool with_minor) 
   if (contents.time.frequency <= 0 || contents.whole.tally().samples >= kFewSamples) {
     sentences.push_back(narrator.x87());
     narrator.add_hottest_code(sentences);
-    sentences.push_back(loop_sentence(contents.profile));
+    sentences.push_back(loop_sentence(contents));
     narrator.add_modules(sentences, with_minor);
     if (tell_of_cpu) sentences.push_back(narrator.arithmetic());
   }

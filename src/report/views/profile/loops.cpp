@@ -55,16 +55,19 @@ Cell cell_if_known(const std::optional<double>& value, std::string_view unit) {
   return value.value_or(0) > 0 ? quantity_cell(*value, unit) : Cell{};
 }
 
-Table loops_table(const std::vector<Loop>& loops, bool is_wide) {
+// Waits stay after a fix, so even short ones take much from a large gain.
+bool gains_only_cpu_time(const Contents& contents) { return !mostly_runs(contents, 0.1); }
+
+Table loops_table(const std::vector<Loop>& loops, bool is_wide, bool waits) {
   Table table{.columns = {{"Loop"},
-                          {"Time", true},
+                          {waits ? "CPU" : "Time", true},
                           {"Iterations", true},
                           {"Cycles each", true},
                           {"IPC", true},
                           {"FLOP/s", true},
                           {"Limit"},
                           {"Gain", true},
-                          {"Program", true}}};
+                          {waits ? "CPU gain" : "Program", true}}};
   if (is_wide) table.columns.push_back({"Vectors"});
   for (std::size_t index = 0; index < loops.size(); ++index) {
     const Loop& loop = loops[index];
@@ -98,7 +101,7 @@ std::string vector_sentence(const document::VectorVerdict& vectors) {
                      vectors.reason);
 }
 
-Section loop_section(const std::vector<Loop>& loops, std::size_t index) {
+Section loop_section(const std::vector<Loop>& loops, std::size_t index, bool waits) {
   const Loop& loop = loops[index];
   Section section{.title = fmt::format("{}: {}", loop_name(loop, loops), limit_name(loop)),
                   .id = fmt::format("loop-{}", index + 1)};
@@ -106,14 +109,15 @@ Section loop_section(const std::vector<Loop>& loops, std::size_t index) {
     section.blocks.emplace_back(Paragraph{std::move(text), tone});
   };
   if (!loop.limit) {
-    say(fmt::format("It takes {} of the time, but {}.", whole_percent(loop.share), loop.reason));
+    say(fmt::format("It takes {} of the {}time, but {}.", whole_percent(loop.share), waits ? "CPU " : "", loop.reason));
     return section;
   }
   say(loop.evidence);
   std::string outlook = loop.remedy;
   if (loop.gain.estimate && loop.program_gain.estimate) {
-    outlook += fmt::format(" The loop would run {} times as fast, and the program {}.", gain_range(*loop.gain.estimate),
-                           gain_range(*loop.program_gain.estimate));
+    outlook +=
+        fmt::format(" The loop would run {} times as fast, and the program {}{}.", gain_range(*loop.gain.estimate),
+                    gain_range(*loop.program_gain.estimate), waits ? " in CPU time only" : "");
     if (loop.ceiling > 1.5 * loop.gain.estimate->high) {
       outlook +=
           fmt::format(" With every limit removed, the loop could run {} times as fast.", gain_figure(*loop.ceiling));
@@ -179,23 +183,28 @@ std::string search_note(const document::Profile& profile) {
 
 }  // namespace
 
-std::string loop_sentence(const document::Profile& profile) {
+std::string loop_sentence(const Contents& contents) {
+  const document::Profile& profile = contents.profile;
   if (profile.loops.empty()) return {};
   const Loop& loop = profile.loops.front();
   if (!loop.limit || !loop.program_gain.estimate || loop.program_gain.estimate->high < 1.1) return {};
-  return fmt::format("The loop with most to gain, {}, is limited by {}: a fix would make the program {} times as fast.",
-                     loop_name(loop), limit_name(loop), gain_range(*loop.program_gain.estimate));
+  return fmt::format(
+      "The loop with most to gain, {}, is limited by {}: a fix would make the program {} times as fast{}.",
+      loop_name(loop), limit_name(loop), gain_range(*loop.program_gain.estimate),
+      gains_only_cpu_time(contents) ? " in CPU time only, as its waits stay" : "");
 }
 
-void add_loop_sections(const document::Profile& profile, const ViewOptions& options, Page& page) {
+void add_loop_sections(const Contents& contents, const ViewOptions& options, Page& page) {
+  const document::Profile& profile = contents.profile;
   if (!profile.loop_search) return;
+  const bool waits = gains_only_cpu_time(contents);
   Section overview{.title = "What limits the hot loops", .id = "loops"};
   if (!profile.loops.empty())
-    overview.blocks.emplace_back(loops_table(profile.loops, options.medium != Medium::kTerminal));
+    overview.blocks.emplace_back(loops_table(profile.loops, options.medium != Medium::kTerminal, waits));
   overview.blocks.emplace_back(Paragraph{search_note(profile), profile.loops.empty() ? Tone::kPlain : Tone::kFaint});
   page.sections.push_back(std::move(overview));
   for (std::size_t index = 0; index < profile.loops.size(); ++index) {
-    page.sections.emplace_back(loop_section(profile.loops, index)).detail = index >= kLoopsExplainedAtFirst;
+    page.sections.emplace_back(loop_section(profile.loops, index, waits)).detail = index >= kLoopsExplainedAtFirst;
   }
   page.sections.push_back(culprits_section(profile.loops));
 }

@@ -26,15 +26,17 @@ Section busiest_threads_section(const Contents& contents, const Limits& limits);
 void add_time_sections(const Contents& contents, const Limits& limits, Page& page);
 void add_count_sections(const Contents& contents, const Limits& limits, Page& page);
 // What --explain found of the hot loops.
-void add_loop_sections(const document::Profile& profile, const ViewOptions& options, Page& page);
+void add_loop_sections(const Contents& contents, const ViewOptions& options, Page& page);
 // Of the loop that could save most; empty where that is little.
-std::string loop_sentence(const document::Profile& profile);
+std::string loop_sentence(const Contents& contents);
 void add_listing_sections(const Contents& contents, Page& page);
 // Warnings and what is missing, and then how it was measured.
 void add_notes(const Contents& contents, Page& page);
 // Every row, flat.
 Table rows_table(const Contents& contents);
 
+// Whether a share of the CPU time can be called a share of the time.
+bool mostly_runs(const Contents& contents, double most_blocked = 0.25);
 // The weightiest first. The minor ones only repeat what a table shows.
 std::vector<std::string> conclusions(const Contents& contents, bool with_minor);
 // Of the waits, and of spinning; empty where they are small.

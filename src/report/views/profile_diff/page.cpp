@@ -279,7 +279,10 @@ Section changed_loops_section(const std::vector<document::LoopChange>& changes) 
           text_cell(predicted ? fmt::format("{:.1f} to {:.1f}", predicted->low, predicted->high) : ""),
           limit_cell(change.limit_before), limit_cell(change.limit_after)}});
   }
-  return {"Hot loops by function, in one run of each", {std::move(table)}};
+  return {"Hot loops by function, in one run of each",
+          {std::move(table),
+           Paragraph{"A prediction spans the gain of the usual fix and, where they would help, that of vectors.",
+                     Tone::kFaint}}};
 }
 
 std::string runs_sentence(const document::ProfileDiff& diff) {
