@@ -10,6 +10,7 @@
 #include "tune/capture/capture_file.h"
 #include "tune/capture/captured_types.h"
 #include "tune/capture/module_variables.h"
+#include "tune/source/local_arrays.h"
 
 namespace sonde::tune {
 namespace {
@@ -118,6 +119,9 @@ class Snapshot {
     launch_.code = std::make_shared<const std::string>(offered_.fetch(wire::Step::kCode));
     launch_.code_bytes = launch_.code->size();
     if (launch_.code->empty()) throw Obstacle("its code was loaded in a way that cannot be seen");
+    // PoCL 6 counts none.
+    if (launch_.is_opencl && launch_.is_source && declares_local_array(*launch_.code, launch_.symbol))
+      launch_.static_shared_bytes = std::max<std::size_t>(launch_.static_shared_bytes, 1);
     return static_cast<int>(facts.compute_capability);
   }
 

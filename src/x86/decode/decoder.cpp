@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <span>
 #include <vector>
 
@@ -34,8 +35,10 @@ class ExtensionTable {
       by_set_.push_back(name.starts_with("avx512") ? index_of(name.substr(0, name.rfind('_'))) : 0);
     }
     for (const RecentName& name : recent_names()) by_recent_row_.push_back(index_of(std::string(name.extension)));
+    for (const std::uint8_t extension : by_recent_row_) is_recent_.set(extension);
   }
 
+  bool is_recent(const ZydisDecodedInstructionMeta& meta) const { return is_recent_[of(meta)]; }
   std::uint8_t of_recent(std::size_t row) const { return by_recent_row_[row]; }
   std::uint8_t of(const ZydisDecodedInstructionMeta& meta) const {
     return by_set_[meta.isa_set] != 0 ? by_set_[meta.isa_set] : by_extension_[meta.isa_ext];
@@ -53,6 +56,7 @@ class ExtensionTable {
   std::vector<std::uint8_t> by_extension_;
   std::vector<std::uint8_t> by_set_;
   std::vector<std::uint8_t> by_recent_row_;
+  std::bitset<256> is_recent_;
 };
 
 const ExtensionTable& extension_table() {
@@ -300,6 +304,11 @@ Decoded decode_instruction(std::string_view code, CodeMode mode) {
   ZydisDecodedInstruction instruction;
   if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, &context, code.data(), code.size(), &instruction))) {
     return decode_beyond_zydis(code, mode);
+  }
+  // A later Zydis knows some of these, but not their work.
+  if (extension_table().is_recent(instruction.meta)) {
+    if (const Decoded recent = decode_beyond_zydis(code, mode); recent.kind != InstructionClass::kUnknown)
+      return recent;
   }
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> storage;
   const bool has_operands = ZYAN_SUCCESS(

@@ -149,6 +149,7 @@ std::vector<Form> forms_with_id(asmjit::InstId id) {
     Form& form = forms[i];
     if (is_string_instruction(form.mnemonic)) {
       form.mnemonic += kStringSuffixes[std::countr_zero(unsigned(form.arguments[0].bits / 8))];
+      for (Argument& argument : form.arguments) argument.implicit = true;
     }
     if (info.isVsibOp() && form.arguments.size() < 3) form.masking = Masking::kMerge;
     if (info.hasLockPrefix() && id != ax::Inst::kIdXchg && form.arguments[0].kind == Kind::kMemory) {
