@@ -65,6 +65,12 @@ TEST(Regressions, AFailedCommandFailsTheGate) {
   EXPECT_THAT(outcome.out, testing::Not(HasSubstr("CPU time")));
 }
 
+TEST(Regressions, ACommandThatFailsIsNotCalledFaster) {
+  const Outcome outcome = run_sonde({"compare", "--old", "sleep 0.1", "--new", "false", "--repeat", "3"});
+  EXPECT_THAT(outcome.out, HasSubstr("The new command failed"));
+  EXPECT_THAT(outcome.out, testing::Not(HasSubstr("all time")));
+}
+
 TEST(Regressions, NamesTheCommandThatLacksTheFunction) {
   const std::string program = shell_quoted(version_of_program("old")) + " 10";
   EXPECT_THAT(run_sonde({"compare", "--old", program, "--new", "true", "--count", "--within", "growing"}).err,

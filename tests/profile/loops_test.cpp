@@ -153,6 +153,24 @@ TEST_F(Explain, ReplaysX87CodeOf32BitProgramsAsSse) {
               testing::AllOf(testing::Gt(0.8), testing::Lt(4)));
 }
 
+TEST_F(Explain, SaysWhenItsSecondRunFails) {
+  const Scratch folder;
+  const Outcome once = run_sonde({"profile", "--explain", "--", "sh", "-c", "mkdir once && \"$0\" latency",
+                                  built_path("tests/profile/programs/limits")},
+                                 {.directory = folder.directory()});
+  EXPECT_THAT(once.err, HasSubstr("the two runs ended differently"));
+  EXPECT_THAT(once.err, Not(HasSubstr("takes 2% of the time")));
+}
+
+TEST_F(Explain, LeavesInputThatTheCommandDoesNotRead) {
+  const auto left_by = [](const std::string& command) {
+    const std::string line = "\"$0\" profile --explain -- " + command + " >/dev/null; cat";
+    return run({"sh", "-c", line, built_path("sonde")}, {.input = "a\nb\n"}).out;
+  };
+  EXPECT_EQ(left_by("true"), "a\nb\n");
+  EXPECT_EQ(left_by("cat"), "");
+}
+
 TEST_F(Explain, WorksWherePerfEventsAreDenied) {
   outcome = run({profile_program("deny_perf"), built_path("sonde"), "profile", "--explain", "--json",
                  scratch.path("p.json"), "--", profile_program("limits"), "latency"});

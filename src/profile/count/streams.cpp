@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <csignal>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/error.h"
@@ -19,6 +20,7 @@ namespace sonde::profile {
 namespace {
 
 constexpr std::size_t kRelayBytes = 1 << 16;
+constexpr std::size_t kPeekedBytes = 4096;  // any pipe takes this much at once
 // A reader such as a pager may keep the relay waiting for as long as the user likes.
 constexpr double kRelayPatienceSeconds = 1e6;
 
@@ -42,6 +44,20 @@ std::string_view read_some(int source, std::vector<char>& buffer) {
     pollfd ready{source, POLLIN, 0};
     poll(&ready, 1, -1);
   }
+}
+
+// What a pipe holds, which stays in it. Empty for a socket.
+std::string_view peek_some(int source, std::vector<char>& buffer) {
+  const StreamPipe copy;
+  pollfd ready{source, POLLIN, 0};
+  poll(&ready, 1, -1);
+  return tee(source, copy.writing.get(), kPeekedBytes, 0) > 0 ? read_some(copy.reading.get(), buffer) : "";
+}
+
+void await_first_read(int pipe, std::size_t written) {
+  constexpr int kPauseMilliseconds = 5;
+  for (int unread = 0; ioctl(pipe, FIONREAD, &unread) == 0 && std::cmp_equal(unread, written);)
+    poll(nullptr, 0, kPauseMilliseconds);
 }
 
 bool outputs_are_one_file() {
@@ -88,7 +104,14 @@ int RepeatedInput::feed_from(int source, int copy) {
     std::signal(SIGPIPE, SIG_IGN);
     pipe.reading = FileDescriptor();
     std::vector<char> buffer(kRelayBytes);
-    std::size_t recorded = 0;
+    // Input that the command never asks for is left to whatever reads next, such as the shell's loop around sonde.
+    const std::string_view first = copy >= 0 ? peek_some(source, buffer) : "";
+    std::size_t recorded = first.size();
+    if (!first.empty()) {
+      if (!write_all(copy, first) || !write_all(pipe.writing.get(), first)) return;
+      await_first_read(pipe.writing.get(), first.size());
+      if (read(source, buffer.data(), first.size()) < 0) return;
+    }
     for (std::string_view bytes; !(bytes = read_some(source, buffer)).empty(); recorded += bytes.size()) {
       // A recording that fails is made too long, which is how one that is too long is known.
       if (copy >= 0 && recorded <= kMaxRecordedBytes && !write_all(copy, bytes)) {

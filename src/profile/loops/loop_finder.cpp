@@ -214,6 +214,8 @@ void LoopFinder::conclude(const document::Profile& timed, const Finding& clock, 
     found[id] = std::move(described);
     if (!loop.is_threaded_interpreter) wanted.insert(id);
   }
+  // Loops are found in the counted run, so one that did other work says nothing about the timed one.
+  if (found.empty() && doubt && !about_as_much_work) search_.reason = doubt->reason;
 
   std::map<LoopId, LoopStudies> studies =
       replay_windows(recorder_.windows(), *hot_, wanted, 0.9 + 0.2 * sampled_.wall_seconds, progress_);

@@ -115,9 +115,11 @@ std::string line_label(const document::Change& change) {
   return change.line == 0 ? "" : fmt::format("{}:{}", change.file.substr(change.file.rfind('/') + 1), change.line);
 }
 
-bool gate_had_failed_run(const document::ProfileDiff& diff) {
-  return diff.gate &&
-         std::ranges::count(diff.obstacles, document::Obstacle::Kind::kFailedRun, &document::Obstacle::kind) > 0;
+bool is_void(const document::ProfileDiff& diff) {
+  const auto failed =
+      std::ranges::count(diff.obstacles, document::Obstacle::Kind::kFailedRun, &document::Obstacle::kind);
+  // Some commands, such as diff, end well with a status of 1 on both sides.
+  return failed == 1 || (failed > 0 && diff.gate);
 }
 
 std::vector<std::string> profile_diff_conclusions(const document::ProfileDiff& diff) {
@@ -126,7 +128,7 @@ std::vector<std::string> profile_diff_conclusions(const document::ProfileDiff& d
   for (const document::Obstacle& obstacle : diff.obstacles) {
     sentences.push_back((diff.gate ? "FAILED: " : "This is no fair comparison. ") + obstacle.reason);
   }
-  if (gate_had_failed_run(diff)) return sentences;
+  if (is_void(diff)) return sentences;
   if (diff.gate) add_verdict(diff, *diff.gate, sentences);
   sentences.push_back(totals_sentence(diff));
   if (!diff.gate || diff.gate->regressions.empty()) {

@@ -314,7 +314,7 @@ Page profile_diff_page(const document::ProfileDiff& diff, const std::vector<std:
   sections.add_list("Waits, as part of the wall time", "Where", diff.waits, kWaitSeconds, kWallSeconds);
   sections.add_list("GPU kernels and copies", "Kernel", diff.kernels, kGpuSeconds, kGpuSeconds, 3);
   if (!diff.loops.empty()) page.sections.push_back(changed_loops_section(diff.loops));
-  if (gate_had_failed_run(diff)) {
+  if (is_void(diff)) {
     for (Section& section : page.sections) section.detail = true;
   }
   Section& notes = page.sections.emplace_back(Section{"Warnings"});

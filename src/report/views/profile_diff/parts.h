@@ -27,6 +27,6 @@ std::string signed_share(double amount, double whole);
 std::string line_label(const document::Change& change);
 
 // Then the figures are of a run that was cut short, and only the details have them.
-bool gate_had_failed_run(const document::ProfileDiff& diff);
+bool is_void(const document::ProfileDiff& diff);
 
 }  // namespace sonde::report
