@@ -31,7 +31,7 @@ std::vector<Box> label_boxes(const Plot& plot) {
 TEST(Roofline, CrowdedLabelsAreAllDrawnAndNoneOverprints) {
   for (unsigned seed = 0; seed < 20; ++seed) {
     std::mt19937 random(seed);
-    std::normal_distribution<double> spread(0, 0.05 * seed);
+    std::normal_distribution<double> spread(0, 1e-12 + 0.05 * seed);
     Curve kernels;
     for (int index = 0; index < 16; ++index) {
       kernels.dots.push_back({std::exp(spread(random)), Estimate::exact(2e12 * std::exp(spread(random))),

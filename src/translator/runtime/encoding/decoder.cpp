@@ -398,13 +398,13 @@ constexpr PlainForms plain_forms_of(std::uint8_t opcode, bool long_mode) {
     const Instruction in_memory = decode_with(0);
     const Instruction in_register = decode_with(kRegisterMode);
     const bool has_modrm = in_memory.modrm_at != 0;
-    forms[group] = {.known = in_memory.flow == Flow::kNext && in_register.flow == Flow::kNext &&
-                             in_memory.flags == in_register.flags && !in_memory.loads_own_segment,
-                    .has_modrm = has_modrm,
-                    .stores_if_in_memory = in_memory.may_store,
-                    .stores_anyway = in_register.may_store,
-                    .flags = in_memory.flags,
-                    .immediate_bytes = static_cast<std::uint8_t>(in_memory.length - (has_modrm ? 2 : 1))};
+    forms[group] = PlainForm{.known = in_memory.flow == Flow::kNext && in_register.flow == Flow::kNext &&
+                                      in_memory.flags == in_register.flags && !in_memory.loads_own_segment,
+                             .has_modrm = has_modrm,
+                             .stores_if_in_memory = in_memory.may_store,
+                             .stores_anyway = in_register.may_store,
+                             .flags = in_memory.flags,
+                             .immediate_bytes = static_cast<std::uint8_t>(in_memory.length - (has_modrm ? 2 : 1))};
   }
   return forms;
 }
