@@ -212,7 +212,7 @@ class Replays : public testing::Test {
   Replay replay(const Variant& variant) const { return replay_unrolled(window(), 0, variant); }
 
   std::vector<std::uint64_t> cells = std::vector<std::uint64_t>(128 * kIterations);
-  std::array<std::uint64_t, 64> stack{};
+  static inline std::array<std::uint64_t, 64> stack{};  // a sanitizer's heap leaves no room for a replay beside it
   Snapshot snapshot;
   Trace trace;
   std::vector<Membership> members;

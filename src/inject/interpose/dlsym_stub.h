@@ -12,14 +12,16 @@ struct Lookup {
   Dlsym instead;
 };
 
+using LookUp = Lookup (*)(void* handle, const char* symbol, const void* caller);
+
 }  // namespace sonde::inject::interpose
 
-// Defines `name` as a function like dlsym that first asks `Lookup look_up(handle, symbol, caller)`.
+// Defines `name` as a function like dlsym that first asks `look_up`, a LookUp.
 // clang-format off
 #define SONDE_DLSYM_STUB(name, look_up)                                                      \
   extern "C" {                                                                               \
-  [[gnu::used, gnu::visibility("hidden")]] constinit ::sonde::inject::interpose::Lookup (    \
-      *sonde_look_up_for_##name)(void*, const char*, const void*) = (look_up);               \
+  [[gnu::used, gnu::visibility("hidden")]] constinit ::sonde::inject::interpose::LookUp      \
+      sonde_look_up_for_##name = (look_up);                                                  \
   }                                                                                          \
   asm(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n"       \
       "  .cfi_startproc\n"                                                                   \
