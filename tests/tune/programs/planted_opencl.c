@@ -4,15 +4,17 @@
 #include "planted_data.h"
 
 int main(int count, char** words) {
-  struct Planted p = planted_from(count, words);
   static char text[1 << 14];
   FILE* file = fopen(PLANTED_SOURCE, "r");
-  if (file == NULL || fread(text, 1, sizeof text - 1, file) == 0) return 3;
+  if (file == NULL) return 3;
+  const size_t length = fread(text, 1, sizeof text - 1, file);
+  if (fclose(file) != 0 || length == 0) return 3;
   const char* source = text;
   cl_platform_id platform;
   cl_device_id device;
   if (clGetPlatformIDs(1, &platform, NULL) != 0 || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) != 0)
     return 3;
+  struct Planted p = planted_from(count, words);
   cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
   cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
   cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
